@@ -24,6 +24,9 @@ class Line:
     cells: list[str]
     numeric: frozenset[int] = frozenset()
     """The columns that a worksheet holds as numbers or dates."""
+    struck_out: frozenset[int] = frozenset()
+    """The columns whose text a worksheet shows with a line through it."""
+    is_hidden: bool = False
 
     @property
     def last_number(self) -> int:

@@ -20,6 +20,8 @@ LONGEST_CELL = 32_767
 _ELEMENTS_IN_A_CELL = 3
 # How a workbook holds a control character, such as a carriage return. openpyxl leaves it so.
 _CONTROL = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+_HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\b(?=[^<>]*\shidden=["'][1t])[^<>]*\sr=["'](\d{1,7})""")
+_NO_PLACES: frozenset[int] = frozenset()
 _ZERO_FORMAT = re.compile(r"(0+)(?:\.(0+))?")
 
 
@@ -80,20 +82,34 @@ class _SheetReader:
     def lines(self, sheet: Any) -> Iterator[Line]:
         # Some programs declare a smaller sheet than they write.
         sheet.reset_dimensions()
+        hidden = _hidden_rows(sheet)
         for number, row in enumerate(sheet.iter_rows(), 1):
             self._cells += len(row) or 1
             if self._cells > MAX_CELLS or number > MAX_ROWS:
                 raise _too_large(self._member)
-            texts, numeric = [""] * len(row), []
+            texts, numeric, struck_out = [""] * len(row), [], []
             for place, cell in enumerate(row):
                 if cell.value is not None:
                     texts[place], is_number = _shown(cell)
                     numeric += [place] * is_number
+                    if cell.has_style and cell.font.strike:
+                        struck_out.append(place)
                     self._characters += len(texts[place])
                     if self._characters > MAX_FILE_BYTES:
                         raise _too_large(self._member)
             if any(map(str.strip, texts)):
-                yield Line(number, texts, frozenset(numeric))
+                yield Line(number, texts, _places(numeric), _places(struck_out), number in hidden)
+
+
+def _places(columns: list[int]) -> frozenset[int]:
+    """Most lines have none, and share one empty set."""
+    return frozenset(columns) if columns else _NO_PLACES
+
+
+def _hidden_rows(sheet: Any) -> set[int]:
+    """Rows that were hidden or filtered out. openpyxl does not tell, when it reads row by row."""
+    with sheet._get_source() as source:
+        return set(map(int, _HIDDEN_ROW.findall(source.read())))
 
 
 def _shown(cell: Any) -> tuple[str, bool]:

@@ -1,12 +1,13 @@
 """One reader for CSV, TSV and xlsx, which finds the separator, the header and the columns."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from icdesk.db.errors import IcdeskError, unknown_name
+from icdesk.engine.files.column_words import header_key
+from icdesk.engine.files.columns import Account, ColumnRules, Survey, waived_places
 from icdesk.engine.files.grids import (
     SEPARATORS,
     Line,
@@ -17,7 +18,7 @@ from icdesk.engine.files.grids import (
 )
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.sheets import read_sheets
-from icdesk.engine.files.text import decode
+from icdesk.engine.files.text import DecodedText, decode
 
 HEADER_WITHIN = 50
 _MOST_COLUMNS = 16_384
@@ -42,6 +43,9 @@ class Row:
     cells: Mapping[str, str]
     numeric: frozenset[str] = frozenset()
     """The roles that a worksheet holds as numbers or dates, so that zeros may be lost."""
+    is_struck_out: bool = False
+    """Whether a worksheet shows a line through a cell that was read."""
+    is_hidden: bool = False
 
     def __getitem__(self, role: str) -> str:
         """The cell without padding, or "" if the table has no such column."""
@@ -57,6 +61,25 @@ class Table:
     roles: frozenset[str]
     """Those of the wanted roles that the table has."""
     rows: tuple[Row, ...]
+    _source: "_Source" = field(repr=False, compare=False)
+
+    def account(self, rules: ColumnRules, unused: Collection[str] = ()) -> Account:
+        """See `columns.py`. The `unused` roles were found, but the caller makes no use of them."""
+        source = self._source
+        read = {role: at for role, at in source.columns.items() if role not in unused}
+        survey = Survey(source.name, self.header, read, source.ignored, rules)
+        for line in source.lines:
+            survey.see(line)
+        return survey.account(source.encoding)
+
+
+@dataclass(frozen=True, slots=True)
+class _Source:
+    name: str
+    columns: Mapping[str, int]
+    lines: Sequence[Line]
+    ignored: Collection[str]
+    encoding: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,14 +97,17 @@ class _Request:
     spellings: Mapping[str, Sequence[str]]
     required: Collection[str]
     named: Mapping[str, str]
+    ignored: Collection[str] = ()
 
     def match(self, line: Line) -> _Header:
-        keys = [_key(cell) for cell in line.cells[:_MOST_COLUMNS]]
+        cells = line.cells[:_MOST_COLUMNS]
+        waived = waived_places(cells, self.ignored)
+        keys = ["" if at in waived else header_key(cell) for at, cell in enumerate(cells)]
         columns: dict[str, int] = {}
         # A column that the user names is not free to play another role.
         for role in sorted(self.spellings, key=lambda role: role not in self.named):
             names = [self.named[role]] if role in self.named else self.spellings[role]
-            places = (keys.index(key) for key in map(_key, names) if key and key in keys)
+            places = (keys.index(key) for key in map(header_key, names) if key and key in keys)
             free = (p for p in places if role in self.named or p not in columns.values())
             if (place := next(free, None)) is not None:
                 columns[role] = place
@@ -104,13 +130,17 @@ def read_table(
     required: Collection[str],
     named: Mapping[str, str | None] | None = None,
     encoding: str | None = None,
+    *,
+    ignored: Collection[str] = (),
 ) -> Table:
     """The rows under the header, with their cells by role.
 
     `wanted` gives each role's header spellings, best first; case, accents and punctuation aside.
     `named` holds the headers that the user chose, which must exist, as must the `required` roles.
+    The `ignored` columns, which the user waived, play no role.
     """
-    return table_in(member, contents_of(member, encoding), wanted, required, named)
+    contents = contents_of(member, encoding)
+    return table_in(member, contents, wanted, required, named, ignored=ignored)
 
 
 def contents_of(member: Member, encoding: str | None) -> Contents:
@@ -123,19 +153,25 @@ def table_in(
     wanted: Mapping[str, Sequence[str]],
     required: Collection[str],
     named: Mapping[str, str | None] | None = None,
+    *,
+    ignored: Collection[str] = (),
 ) -> Table:
     """Like `read_table`, for trying several kinds of table on a file that is read only once."""
     chosen = {role: name for role, name in (named or {}).items() if name}
-    request = _Request(wanted, required, chosen)
+    request = _Request(wanted, required, chosen, ignored)
     if isinstance(contents, str):
         header, lines = _from_text(member, request, contents)
     else:
         header, lines = _from_workbook(member, request, contents)
-    _refuse_twin_columns(member, header)
-    rows = tuple(_row(member, header, line) for line in lines if line.cells != header.line.cells)
+    _refuse_twin_columns(member, header, ignored)
+    lines = [line for line in lines if line.cells != header.line.cells]
+    rows = tuple(_row(member, header, line) for line in lines)
     if not rows:
         raise IcdeskError(f"{member.name} has a header but no rows. Check that it was saved whole.")
-    return Table(tuple(cell.strip() for cell in header.line.cells), frozenset(header.columns), rows)
+    encoding = contents.assumed_encoding if isinstance(contents, DecodedText) else ""
+    source = _Source(member.name, header.columns, lines, ignored, encoding)
+    headings = tuple(cell.strip() for cell in header.line.cells)
+    return Table(headings, frozenset(header.columns), rows, source)
 
 
 def read_verbatim(
@@ -144,12 +180,18 @@ def read_verbatim(
     wanted: Mapping[str, Sequence[str]],
     required: Collection[str],
     named: Mapping[str, str],
+    *,
+    ignored: Collection[str] = (),
+    rules: ColumnRules | None = None,
+    assumed_encoding: str = "",
+    on_account: Callable[[Account], object] = lambda _: None,
 ) -> Iterator[Row]:
     """Like `read_table`, but a row at a time, and with each cell exactly as written.
 
-    `lines` is the file's text, unless the member is a workbook.
+    `lines` is the file's text, unless the member is a workbook. Given `rules`, the columns are
+    accounted for after the last row, as `columns.py` describes.
     """
-    request = _Request(wanted, required, named)
+    request = _Request(wanted, required, named, ignored)
     body: Iterable[Line]
     if member.is_office_document:
         header, body = _from_workbook(member, request, read_sheets(member))
@@ -160,7 +202,8 @@ def read_verbatim(
         is_padded = f"{separator} " in head[start - 1]
         rest = chain(head[start:], lines)
         body = stream_lines(member.name, rest, separator, first=start + 1, is_padded=is_padded)
-    _refuse_twin_columns(member, header)
+    _refuse_twin_columns(member, header, ignored)
+    survey = rules and Survey(member.name, header.line.cells, header.columns, ignored, rules)
     for line in body:
         place = f"{member.name}, line {line.number}"
         _refuse_ragged_lines(member, header, [line], is_ended=True)
@@ -172,7 +215,12 @@ def read_verbatim(
                 f"{place} has too few cells. Put quotes around any cell that holds a line break."
             )
         if line.cells != header.line.cells:
-            yield Row(place, line.number, cells)
+            if survey:
+                survey.see(line)
+            is_struck_out = _is_struck_out(header, line)
+            yield Row(place, line.number, cells, frozenset(), is_struck_out, line.is_hidden)
+    if survey:
+        on_account(survey.account(assumed_encoding))
 
 
 def locate_columns(name: str, head: str, columns: Sequence[str]) -> tuple[Line, str, list[int]]:
@@ -185,10 +233,6 @@ def locate_columns(name: str, head: str, columns: Sequence[str]) -> tuple[Line, 
     header, separator, _ = _find_header(member, _Request(dict.fromkeys(roles, ()), (), roles), head)
     _refuse_twin_columns(member, header)
     return header.line, separator, list(dict.fromkeys(header.columns.values()))
-
-
-def _key(header: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", header[:200])).casefold()
 
 
 def _from_workbook(
@@ -266,8 +310,9 @@ def _refuse_ragged_lines(
         )
 
 
-def _refuse_twin_columns(member: Member, header: _Header) -> None:
-    keys = [_key(cell) for cell in header.line.cells]
+def _refuse_twin_columns(member: Member, header: _Header, ignored: Collection[str] = ()) -> None:
+    waived = waived_places(header.line.cells, ignored)
+    keys = ["" if at in waived else header_key(cell) for at, cell in enumerate(header.line.cells)]
     for place in header.columns.values():
         if keys.count(keys[place]) > 1:
             raise IcdeskError(
@@ -296,4 +341,9 @@ def _row(member: Member, header: _Header, line: Line) -> Row:
         if place < len(line.cells)
     }
     numeric = frozenset(role for role, place in header.columns.items() if place in line.numeric)
-    return Row(f"{member.name}, line {line.number}", line.number, cells, numeric)
+    place = f"{member.name}, line {line.number}"
+    return Row(place, line.number, cells, numeric, _is_struck_out(header, line), line.is_hidden)
+
+
+def _is_struck_out(header: _Header, line: Line) -> bool:
+    return not line.struck_out.isdisjoint(header.columns.values())
