@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 
 from icdesk.db import maps
+from icdesk.db.bulk_insert import insert_rows
 from icdesk.db.entries import Entry
 from icdesk.db.rows import Map, Row, RowState, compact_json
 from icdesk.db.store import Store, now
@@ -77,9 +78,12 @@ def add(store: Store, map_: Map, above: float, chapter: str, user: str) -> Batch
 def add_members(
     store: Store, batch: Batch, members: Iterable[Member], sample: Collection[Member]
 ) -> None:
-    store.execute_many(
-        "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?)",
-        ((batch.id, m in sample, m.source, m.entry, m.confidence) for m in members),
+    sampled = {member.source for member in sample}
+    insert_rows(
+        store,
+        "INSERT INTO batch_rows SELECT ?, * FROM ({rows})",
+        [batch.id],
+        [(m.source in sampled, m.source, m.entry, m.confidence) for m in members],
     )
 
 

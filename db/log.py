@@ -4,14 +4,17 @@ An action is one thing that a person did. Its events give each subject's state b
 Undo and redo are actions too, so the log is never rewritten and both survive a restart.
 """
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from icdesk.db.bulk_insert import insert_rows
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.store import Store, now
 
 UNDO = "undo"
 REDO = "redo"
+_CURRENT = "SELECT after FROM events WHERE scope = {} AND subject = {} ORDER BY id DESC LIMIT 1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +47,23 @@ class Reversal:
 
 
 def current(store: Store, scope: str, subject: str) -> str | None:
-    state: str | None = store.scalar(
-        "SELECT after FROM events WHERE scope = ? AND subject = ? ORDER BY id DESC LIMIT 1",
-        [scope, subject],
-    )
+    state: str | None = store.scalar(_CURRENT.format("?", "?"), [scope, subject])
     return state
+
+
+def position(store: Store) -> int:
+    """The present end of the log, for `changed_since`.
+
+    A large action is prepared from a snapshot, which makes nobody wait. Once it has the write
+    lock, it looks again only at the subjects that were changed in the meantime.
+    """
+    return int(store.scalar("SELECT coalesce(max(id), 0) FROM events"))
+
+
+def changed_since(store: Store, scope: str, position: int) -> set[str]:
+    # The + keeps SQLite from reading the whole scope by its index.
+    query = "SELECT subject FROM events WHERE id > ? AND +scope = ?"
+    return {subject for (subject,) in store.execute(query, [position, scope])}
 
 
 def record(
@@ -59,22 +74,19 @@ def record(
     changes: Iterable[Change],
     *,
     detail: str | None = None,
-    reverts: int | None = None,
 ) -> int:
     """Log one action, unless a subject is no longer in the state that its change starts from."""
+    changes = list(changes)
     with store.writing():
-        action_id = store.insert(
-            "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [scope, user, now(), kind, detail, reverts, *_stack_tops(store, scope, user)],
+        _check_not_stale(store, scope, changes)
+        action_id = _add_action(store, scope, user, kind, detail, None)
+        insert_rows(
+            store,
+            "INSERT INTO events (action_id, scope, subject, before, after, shown) "
+            "SELECT ?, ?, * FROM ({rows})",
+            [action_id, scope],
+            [(change.subject, change.before, change.after, change.shown) for change in changes],
         )
-        for change in changes:
-            if current(store, scope, change.subject) != change.before:
-                other = history(store, scope, change.subject)[-1].user
-                raise StaleRowError(f"Not saved: {other} has just changed this. Look again.")
-            store.execute(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                [action_id, scope, change.subject, change.before, change.after, change.shown],
-            )
     return action_id
 
 
@@ -90,8 +102,7 @@ def redo(store: Store, scope: str, user: str) -> Reversal:
 
 def next_subjects(store: Store, scope: str, user: str, *, redo: bool) -> list[str]:
     """What the next undo, or redo, would be about."""
-    action_id = _stack_tops(store, scope, user)[redo]
-    return [event.subject for event in _events(store, "a.id = ?", action_id)]
+    return _subjects(store, _stack_tops(store, scope, user)[redo])
 
 
 def take_back(store: Store, scope: str, user: str, action_id: int) -> Reversal:
@@ -117,6 +128,30 @@ def _events(store: Store, where: str, *parameters: object) -> Iterator[Event]:
     return (Event(*row) for row in rows)
 
 
+def _check_not_stale(store: Store, scope: str, changes: Sequence[Change]) -> None:
+    query = f"SELECT j.value, ({_CURRENT.format('?', 'j.value')}) FROM json_each(?) j"
+    states = dict(store.execute(query, [scope, json.dumps([c.subject for c in changes])]))
+    for change in changes:
+        if states[change.subject] != change.before:
+            other = history(store, scope, change.subject)[-1].user
+            raise StaleRowError(f"Not saved: {other} has just changed this. Look again.")
+        states[change.subject] = change.after
+
+
+def _add_action(
+    store: Store, scope: str, user: str, kind: str, detail: str | None, reverts: int | None
+) -> int:
+    return store.insert(
+        "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [scope, user, now(), kind, detail, reverts, *_stack_tops(store, scope, user)],
+    )
+
+
+def _subjects(store: Store, action_id: int | None) -> list[str]:
+    query = "SELECT subject FROM events WHERE action_id = ? ORDER BY id"
+    return [subject for (subject,) in store.execute(query, [action_id])]
+
+
 def _stack_tops(store: Store, scope: str, user: str) -> tuple[int | None, int | None]:
     """What this user's next undo and next redo would revert."""
     last = store.execute(
@@ -136,15 +171,16 @@ def _stack_tops(store: Store, scope: str, user: str) -> tuple[int | None, int | 
 def _revert(store: Store, scope: str, user: str, kind: str, action_id: int | None) -> Reversal:
     if action_id is None:
         raise IcdeskError(f"Nothing to {kind}.")
-    events = list(_events(store, "a.id = ?", action_id))
-    changes = [
-        Change(event.subject, event.after, event.before)
-        for event in events
-        if current(store, scope, event.subject) == event.after
-    ]
-    record(store, scope, user, kind, changes, reverts=action_id)
-    subjects = tuple(change.subject for change in changes)
-    return Reversal(_original_kind(store, action_id), subjects, len(events) - len(changes))
+    reversal_id = _add_action(store, scope, user, kind, None, action_id)
+    store.execute(
+        "INSERT INTO events (action_id, scope, subject, before, after) "
+        "SELECT ?1, ?2, subject, after, before FROM events e "
+        f"WHERE action_id = ?3 AND after IS ({_CURRENT.format('?2', 'e.subject')}) ORDER BY id",
+        [reversal_id, scope, action_id],
+    )
+    subjects = tuple(_subjects(store, reversal_id))
+    events = store.scalar("SELECT count(*) FROM events WHERE action_id = ?", [action_id])
+    return Reversal(_original_kind(store, action_id), subjects, events - len(subjects))
 
 
 def _original_kind(store: Store, action_id: int) -> str:

@@ -1,9 +1,12 @@
 """Storing and querying maps, their runs and their rows."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from icdesk.db import codesets
+from icdesk.db.bulk_insert import insert_rows
 from icdesk.db.codes import CodeSet
 from icdesk.db.errors import unknown_name
 from icdesk.db.rows import Map, Proposal, Role, Row, RowState, Status
@@ -37,6 +40,12 @@ class Run:
     fingerprint: str
 
 
+class StoredProposal(NamedTuple):
+    source: str
+    confidence: float
+    text: str
+
+
 def all_maps(store: Store) -> list[Map]:
     sets = {code_set.id: code_set for code_set in codesets.all_sets(store)}
     rows = store.execute("SELECT id, name, source_id, target_id, role FROM maps ORDER BY id")
@@ -61,11 +70,13 @@ def add(store: Store, name: str, source: CodeSet, target: CodeSet, role: Role) -
 
 
 def add_rows(store: Store, map_: Map, sources: Iterable[str]) -> None:
-    store.execute_many(
+    store.execute(
         "INSERT INTO map_rows (map_id, code_id, source, chapter, usage) "
-        "SELECT ?, id, value, chapter, coalesce(usage, 0) FROM codes "
-        "WHERE set_id = ? AND value = ? ON CONFLICT DO NOTHING",
-        ((map_.id, map_.source.id, source) for source in sources),
+        "SELECT ?1, c.id, c.value, chapter, coalesce(usage, 0) FROM json_each(?3) j "
+        "CROSS JOIN codes c ON c.set_id = ?2 AND c.value = j.value "
+        "WHERE NOT EXISTS (SELECT 1 FROM map_rows WHERE map_id = ?1 AND source = j.value) "
+        "ON CONFLICT DO NOTHING",
+        [map_.id, map_.source.id, json.dumps(list(sources))],
     )
 
 
@@ -105,17 +116,32 @@ def decided_sources(store: Store, map_: Map) -> set[str]:
 
 
 def save_proposals(store: Store, map_: Map, run: Run, proposals: Mapping[str, Proposal]) -> None:
-    rows = [(map_.id, source, p.confidence, p.dumps()) for source, p in proposals.items()]
+    save_stored_proposals(store, map_, run, stored_proposals(proposals))
+
+
+def stored_proposals(proposals: Mapping[str, Proposal]) -> list[StoredProposal]:
+    return [StoredProposal(source, p.confidence, p.dumps()) for source, p in proposals.items()]
+
+
+def save_stored_proposals(
+    store: Store, map_: Map, run: Run, proposals: Sequence[StoredProposal]
+) -> None:
     with store.writing():
-        add_rows(store, map_, proposals)
-        store.execute_many(
-            "UPDATE map_rows SET confidence = ?3 WHERE map_id = ?1 AND source = ?2",
-            (row[:3] for row in rows),
+        insert_rows(
+            store,
+            "INSERT INTO map_rows (map_id, code_id, source, chapter, usage, confidence) "
+            f"SELECT {map_.id}, id, value, chapter, coalesce(usage, 0), p.column2 "
+            f"FROM ({{rows}}) p CROSS JOIN codes WHERE set_id = {map_.source.id} "
+            "AND value = p.column1 ON CONFLICT DO UPDATE SET confidence = excluded.confidence",
+            [],
+            [(proposal.source, proposal.confidence) for proposal in proposals],
         )
-        store.execute_many(
-            f"REPLACE INTO proposals SELECT map_id, code_id, {run.id}, ?4 FROM map_rows "
-            "WHERE map_id = ?1 AND source = ?2",
-            rows,
+        insert_rows(
+            store,
+            "REPLACE INTO proposals SELECT map_id, code_id, ?, p.column2 FROM ({rows}) p "
+            f"CROSS JOIN map_rows ON map_id = {map_.id} AND source = p.column1",
+            [run.id],
+            [(proposal.source, proposal.text) for proposal in proposals],
         )
 
 
@@ -125,6 +151,11 @@ def row(store: Store, map_: Map, source: str) -> Row | None:
 
 def each_row(store: Store, map_: Map) -> Iterator[Row]:
     return rows_where(store, map_, "1", [])
+
+
+def rows_of(store: Store, map_: Map, sources: Iterable[str]) -> Iterator[Row]:
+    where = "r.source IN (SELECT value FROM json_each(?))"
+    return rows_where(store, map_, where, [json.dumps(list(sources))])
 
 
 def siblings(store: Store, map_: Map, of: Row, limit: int) -> list[Row]:

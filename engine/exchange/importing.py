@@ -1,7 +1,7 @@
 """Storing a map that was read from a file, as one action."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,10 @@ from icdesk.engine.exchange.merging import KIND, Effect, Step, completed, step_f
 from icdesk.engine.exchange.reading import MapReading, read_map
 from icdesk.engine.mapping import planning
 from icdesk.engine.mapping.request import Granularity
+
+_CHANGED_SINCE_PREVIEW = (
+    "Nothing was imported: the file or the map has changed since the preview. Import it again."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,23 +94,46 @@ def import_map(
         target_column=request.target_column,
     )
     states, left_out = _usable(reading, request.role)
-    with store.snapshot() if request.dry_run else store.writing():
-        map_ = maps.find(store, request.name)
-        rows = {row.source.value: row for row in maps.each_row(store, map_)} if map_ else {}
-        steps = _steps(reading, states, rows, user, request.overwrite)
-        report = _report(reading, steps, left_out, request.role, targets, is_new=not rows)
-        if preview and report != preview:
+    with store.snapshot():
+        position, map_ = log.position(store), maps.find(store, request.name)
+        rows = _by_source(maps.each_row(store, map_)) if map_ else {}
+
+    def planned(sources: Iterable[str], rows: Mapping[str, Row]) -> dict[str, Step]:
+        said = {source: states[source] for source in sources}
+        return {s.source: s for s in _steps(reading, said, rows, user, request.overwrite)}
+
+    def reported(steps: Iterable[Step]) -> ImportReport:
+        return _report(reading, list(steps), left_out, request.role, targets, is_new=not rows)
+
+    steps = planned(states, rows)
+    report = reported(steps.values())
+    if preview and report != preview:
+        raise IcdeskError(_CHANGED_SINCE_PREVIEW)
+    if request.dry_run or not (changes := _changes(steps)):
+        return report
+    with store.writing():
+        stored = planning.ensure_map(store, request.name, source, target, request.role)
+        if map_ and stored != map_:
             raise IcdeskError(
-                "Nothing was imported: the file or the map has changed since the preview. "
-                "Import it again."
+                f"Nothing was imported: {map_.name!r} has just been renamed or deleted. "
+                "Check the name, and import it again."
             )
-        changes = [_change(step) for step in steps if step.is_change]
-        if changes and not request.dry_run:
-            map_ = planning.ensure_map(store, request.name, source, target, request.role)
-            maps.add_rows(store, map_, states)
+        # Reviewers went on while the steps were planned, so their rows are planned again.
+        touched = sorted(log.changed_since(store, stored.scope, position) & states.keys())
+        revised = planned(touched, _by_source(maps.rows_of(store, stored, touched)))
+        earlier = (steps[code] for code in touched)
+        if preview and revised and reported(revised.values()) != reported(earlier):
+            raise IcdeskError(_CHANGED_SINCE_PREVIEW)
+        changes = {code: c for code, c in changes.items() if code not in revised}
+        if changes := changes | _changes(revised):
+            maps.add_rows(store, stored, states)
             detail = compact_json({"file": reading.name, "format": reading.format})
-            log.record(store, map_.scope, user, KIND, changes, detail=detail)
-    return report
+            log.record(store, stored.scope, user, KIND, changes.values(), detail=detail)
+    return reported((steps | revised).values()) if revised else report
+
+
+def _by_source(rows: Iterable[Row]) -> dict[str, Row]:
+    return {row.source.value: row for row in rows}
 
 
 def _report(
@@ -211,8 +238,12 @@ def _usable(reading: MapReading, role: Role) -> tuple[Mapping[str, RowState], Ma
     return states, dict(+left_out)
 
 
-def _change(step: Step) -> log.Change:
-    return log.Change(step.source, step.row.stored_state if step.row else None, step.state.dumps())
+def _changes(steps: Mapping[str, Step]) -> dict[str, log.Change]:
+    return {
+        source: log.Change(source, step.row.stored_state if step.row else None, step.state.dumps())
+        for source, step in steps.items()
+        if step.is_change
+    }
 
 
 def _difference(step: Step, row: Row) -> Fault:

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from icdesk.db import lineage, log, maps, teams
@@ -64,30 +64,27 @@ def upgrade(store: Store, old: Map, request: MapUpgrade, user: str) -> Upgraded:
     source = catalog.code_set(store, request.source or old.source.name)
     target = catalog.code_set(store, request.target or old.target.name)
     sources, targets = _compare(store, old, source, target, request)
+    with store.snapshot():
+        position, rows = log.position(store), list(maps.each_row(store, old))
+    plan = _Plan(rows, sources, targets, source.system)
+    table = request.conversion_table
+    detail = compact_json({"from": old.name, "conversion_table": table and table.name})
     with store.writing():
         _check(store, old, request.name)
-        rows = list(maps.each_row(store, old))
-        states, outcome = _plan(request.name, rows, sources, targets, source.system)
+        # What was decided while the plan was made is carried over too.
+        if maps.tally(store, old).total == len(rows):
+            plan.update(maps.rows_of(store, old, log.changed_since(store, old.scope, position)))
+        else:
+            plan = _Plan(list(maps.each_row(store, old)), sources, targets, source.system)
         new = maps.add(store, request.name, source, target, Role.WORKING)
         lineage.add_origin(store, new, old, user, KIND)
-        maps.add_rows(store, new, states)
-        changes = [
-            log.Change(code, None, s.dumps()) for code, s in states.items() if s != RowState()
-        ]
-        table = request.conversion_table
-        detail = compact_json({"from": old.name, "conversion_table": table and table.name})
-        # Not in the person's own name, or one undo too many would empty the map.
-        log.record(store, new.scope, f"{user} ({KIND})", KIND, changes, detail=detail)
-        _carry_team(store, old, new)
-        proposed = [row for row in rows if row.proposal and row.source.value in states]
-        kept = {
-            row.source.value: proposal
-            for row in proposed
-            if (proposal := carrying.surviving_proposal(row, sources, targets))
-        }
         if run := _carry_run(store, old, new, user):
-            maps.save_proposals(store, new, run, kept)
-    return replace(outcome, stale_proposals=len(proposed) - len(kept))
+            maps.save_stored_proposals(store, new, run, plan.proposals)
+        maps.add_rows(store, new, plan.states)
+        # Not in the person's own name, or one undo too many would empty the map.
+        log.record(store, new.scope, f"{user} ({KIND})", KIND, plan.changes.values(), detail=detail)
+        _carry_team(store, old, new)
+    return plan.outcome(request.name)
 
 
 def _carry_team(store: Store, old: Map, new: Map) -> None:
@@ -138,40 +135,82 @@ def _compare(
     return sources, targets
 
 
-def _plan(
-    name: str, rows: Sequence[Row], sources: ReleaseDiff, targets: ReleaseDiff, system: System
-) -> tuple[dict[str, RowState], Upgraded]:
-    has_headings = not system.is_us or any(not row.source.billable for row in rows)
-    ending = (Fate.RETIRED,) if has_headings else (Fate.RETIRED, Fate.SPLIT)
-    states, flagged, retired = {}, {}, []
-    for row in rows:
+class _Plan:
+    """The rows of the new map, ready to be stored."""
+
+    def __init__(
+        self, rows: Sequence[Row], sources: ReleaseDiff, targets: ReleaseDiff, system: System
+    ) -> None:
+        self.states: dict[str, RowState] = {}
+        self.changes: dict[str, log.Change] = {}
+        self._sources, self._targets = sources, targets
+        self._flagged: dict[str, list[str]] = {}
+        has_headings = not system.is_us or any(not row.source.billable for row in rows)
+        ending = (Fate.RETIRED,) if has_headings else (Fate.RETIRED, Fate.SPLIT)
+        ended = {code for code, change in sources.changes.items() if change.change in ending}
+        self._rows = {row.source.value: row for row in rows}
+        self._retired = [code for code in self._rows if code in ended]
+        self._kept = self._rows.keys() - ended
+        self._forerunners = {
+            code: forerunners
+            for code, forerunners in _new_sources(rows, sources, has_headings).items()
+            if code not in self._kept
+        }
+        self.update(rows)
+        proposed = [row for row in rows if row.proposal and row.source.value in self._kept]
+        self.proposals = maps.stored_proposals(
+            {
+                row.source.value: proposal
+                for row in proposed
+                if (proposal := carrying.surviving_proposal(row, sources, targets))
+            }
+        )
+        self._stale_proposals = len(proposed) - len(self.proposals)
+
+    def update(self, rows: Iterable[Row]) -> None:
+        """Take in the present state of these rows of the old map."""
+        for row in rows:
+            self._rows[row.source.value] = row
+            if row.source.value in self._kept:
+                self._carry(row)
+        for code, forerunners in self._forerunners.items():
+            earlier = [self._rows[forerunner] for forerunner in forerunners]
+            self._set(code, carrying.inherited(earlier, self._targets))
+
+    def outcome(self, name: str) -> Upgraded:
+        carried = sum(state.status.is_decided for state in self.states.values())
+        undecided = len(self._kept) - carried - len(self._flagged)
+        added = sorted(self._forerunners)
+        return Upgraded(
+            name, carried, undecided, self._flagged, added, self._retired, self._stale_proposals
+        )
+
+    def _carry(self, row: Row) -> None:
         code = row.source.value
-        if code in sources.changes and sources.changes[code].change in ending:
-            retired.append(code)
-        elif why := carrying.reasons(row, sources, targets):
-            flagged[code] = why
-            states[code] = carrying.requeued(row.state, why, targets)
+        if why := carrying.reasons(row, self._sources, self._targets):
+            self._flagged[code] = why
+            self._set(code, carrying.requeued(row.state, why, self._targets))
         else:
-            states[code] = row.state
-    carried = sum(state.status.is_decided for state in states.values())
-    undecided = len(states) - carried - len(flagged)
-    added = {
-        code: carrying.inherited(forerunners, targets)
-        for code, forerunners in _new_sources(rows, sources, has_headings).items()
-        if code not in states
-    }
-    return states | added, Upgraded(name, carried, undecided, flagged, sorted(added), retired)
+            self._flagged.pop(code, None)
+            self._set(code, row.state)
+
+    def _set(self, code: str, state: RowState) -> None:
+        self.states[code] = state
+        if state == RowState():
+            self.changes.pop(code, None)
+        else:
+            self.changes[code] = log.Change(code, None, state.dumps())
 
 
 def _new_sources(
     rows: Sequence[Row], sources: ReleaseDiff, has_headings: bool
-) -> dict[str, list[Row]]:
+) -> dict[str, list[str]]:
     """The successors of the map's sources, and the new codes of chapters that it covers."""
     forerunners = defaultdict(list)
     for row in rows:
         if change := sources.changes.get(row.source.value):
             for successor in change.successors:
-                forerunners[successor].append(row)
+                forerunners[successor].append(row.source.value)
     held = Counter(row.source.chapter for row in rows if row.source.billable)
     sizes = Counter(c.chapter for c in sources.before.values() if _is_mappable(c, False))
     for value, change in sources.changes.items():

@@ -82,15 +82,17 @@ def preview(desk: Desk, above: float, chapter: str = "") -> Preview:
 def draw(desk: Desk, above: float, size: int, chapter: str = "") -> Report:
     """Fix the batch and its sample, and make the sample the person's queue."""
     chapter = chapter and catalog.chapter(desk.store, desk.map.source, chapter)
-    with desk.store.writing():
+    with desk.store.snapshot():
         members = _members(desk, above, chapter)
-        if not 0 < size < len(members):
-            raise IcdeskError(
-                f"A sample must hold at least one row, and fewer than the {len(members):,} that "
-                "qualify. Choose another size, or review these rows one by one."
-            )
+    if not 0 < size < len(members):
+        raise IcdeskError(
+            f"A sample must hold at least one row, and fewer than the {len(members):,} that "
+            "qualify. Choose another size, or review these rows one by one."
+        )
+    with desk.store.writing():
+        _check_none_open(desk)
         batch = batches.add(desk.store, desk.map, above, chapter, desk.user)
-        batches.add_members(desk.store, batch, members, set(SystemRandom().sample(members, size)))
+        batches.add_members(desk.store, batch, members, SystemRandom().sample(members, size))
         show_sample(desk)
         return _report(desk, batch)
 
@@ -101,19 +103,27 @@ def show_sample(desk: Desk) -> None:
 
 def finish(desk: Desk) -> Acceptance:
     """Accept the rest of the open batch, as one action."""
-    with desk.store.writing():
-        batch = _open_batch(desk)
-        check = _check(desk, batch)
-        if check.bound is None:
-            raise IcdeskError(
-                f"Only {check.reviewed:,} of the sample's {check.sample:,} rows are decided. "
-                "Decide them all first, flagged ones too."
-            )
+    store, scope = desk.store, desk.map.scope
+    with store.snapshot():
+        batch, position = _open_batch(desk), log.position(store)
+        _completed_check(desk, batch)
         changes = _acceptances(desk, batch)
         earlier = given_up(desk)
+    with store.writing():
+        if _open_batch(desk) != batch:
+            raise IcdeskError(f"Batch {batch.id} has just been closed. Look at the open one.")
+        check = _completed_check(desk, batch)
+        touched, share = log.changed_since(store, scope, position), teams.double_share(store, scope)
+        changes = [c for c in changes if not (c.subject in touched or is_drawn(c.subject, share))]
+        if not changes:
+            raise IcdeskError(
+                f"Every other row of batch {batch.id} has changed since its sample was drawn. "
+                "Abandon it, and draw from the present proposals."
+            )
         detail = _detail(batch, check, earlier)
-        action_id = log.record(desk.store, desk.map.scope, desk.user, KIND, changes, detail=detail)
-        report = _close(desk, batch, check, action_id)
+        action_id = log.record(store, scope, desk.user, KIND, changes, detail=detail)
+        closed = _close(desk, batch, check, action_id)
+    report = Report(closed, Stage.ACCEPTED, check, len(changes))
     return Acceptance(report, check.rows - check.sample - len(changes), earlier)
 
 
@@ -121,7 +131,7 @@ def abandon(desk: Desk) -> Report:
     """Give up the open batch. Decisions on its sample stay, as does what they showed."""
     with desk.store.writing():
         batch = _open_batch(desk)
-        return _close(desk, batch, _check(desk, batch), None)
+        return _report(desk, _close(desk, batch, _check(desk, batch), None))
 
 
 def take_back(desk: Desk, number: int) -> log.Reversal:
@@ -155,11 +165,7 @@ def _members(desk: Desk, above: float, chapter: str) -> list[Member]:
         raise IcdeskError("A confidence lies between 0 and 1. Give one such as 0.95.")
     if map_.role is not Role.WORKING:
         raise IcdeskError(f"{map_.name!r} is a {map_.role} map, so read-only. Name a working one.")
-    if batch := _find_open(desk):
-        raise IcdeskError(
-            f"Batch {batch.id} is open: {batch.user} drew its sample at {batch.drawn_at}. "
-            "Finish it, or abandon it, which stays on record."
-        )
+    _check_none_open(desk)
     share = teams.double_share(store, map_.scope)
     qualifying = batches.qualifying(store, map_, above, chapter)
     if members := [member for member in qualifying if not is_drawn(member.source, share)]:
@@ -172,6 +178,14 @@ def _members(desk: Desk, above: float, chapter: str) -> list[Member]:
             "Propose with --method ranked and, for other systems, learn from some decisions."
         )
     raise IcdeskError(f"No untouched row has a confidence of {above:g} or more. Try a lower one.")
+
+
+def _check_none_open(desk: Desk) -> None:
+    if batch := _find_open(desk):
+        raise IcdeskError(
+            f"Batch {batch.id} is open: {batch.user} drew its sample at {batch.drawn_at}. "
+            "Finish it, or abandon it, which stays on record."
+        )
 
 
 def _find_open(desk: Desk) -> Batch | None:
@@ -199,22 +213,25 @@ def _check(desk: Desk, batch: Batch) -> Check:
     return Check(batches.size(desk.store, batch), len(sample), len(wrong), sum(wrong), bound)
 
 
+def _completed_check(desk: Desk, batch: Batch) -> Check:
+    check = _check(desk, batch)
+    if check.bound is None:
+        raise IcdeskError(
+            f"Only {check.reviewed:,} of the sample's {check.sample:,} rows are decided. "
+            "Decide them all first, flagged ones too."
+        )
+    return check
+
+
 def _acceptances(desk: Desk, batch: Batch) -> list[log.Change]:
-    share = teams.double_share(desk.store, desk.map.scope)
-    changes = [
+    return [
         states.change(
             row,
             replace(states.decided(row, row.entry, desk.user), status=Status.BULK_ACCEPTED),
         )
         for row in batches.unchanged(desk.store, desk.map, batch)
-        if row.entry is not None and not is_drawn(row.source.value, share)
+        if row.entry is not None
     ]
-    if not changes:
-        raise IcdeskError(
-            f"Every other row of batch {batch.id} has changed since its sample was drawn. "
-            "Abandon it, and draw from the present proposals."
-        )
-    return changes
 
 
 def _detail(batch: Batch, check: Check, earlier: tuple[Report, ...]) -> str:
@@ -225,10 +242,10 @@ def _detail(batch: Batch, check: Check, earlier: tuple[Report, ...]) -> str:
     )
 
 
-def _close(desk: Desk, batch: Batch, check: Check, action_id: int | None) -> Report:
+def _close(desk: Desk, batch: Batch, check: Check, action_id: int | None) -> Batch:
     batches.close(desk.store, batch, check, action_id)
     desk.use_queue(replace(desk.queue, only=()))
-    return _report(desk, replace(batch, outcome=check, action_id=action_id))
+    return replace(batch, outcome=check, action_id=action_id)
 
 
 def _report(desk: Desk, batch: Batch) -> Report:
