@@ -60,7 +60,7 @@ class TermKind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Code:
     value: str
-    """Dotted, and unique in its code set."""
+    """Dotted, and unique in its code set. In `other`, two codes may differ only in case."""
     title: str
     parent: str | None = None
     chapter: str = ""

@@ -80,17 +80,34 @@ def load(store: Store, code_set: CodeSet) -> Classification:
 
 
 def get(store: Store, code_set: CodeSet, value: str) -> Code | None:
-    row = store.execute(f"{_SELECT} WHERE set_id = ? AND value = ?", [code_set.id, value])
-    return next(map(code_from, row.fetchall()), None)
+    """The code that is spelled so, or else the only one that differs from it in case."""
+    return _meant(value, in_any_case(store, code_set, value))
+
+
+def in_any_case(store: Store, code_set: CodeSet, value: str) -> list[Code]:
+    """There may be several in a set such as Read, where H33.. and h33.. are different codes."""
+    rows = store.execute(f"{_SELECT} WHERE set_id = ? AND value = ?", [code_set.id, value])
+    return [code_from(row) for row in rows]
+
+
+def _meant(value: str, spellings: Sequence[Code]) -> Code | None:
+    if len(spellings) == 1:
+        return spellings[0]
+    return next((code for code in spellings if code.value == value), None)
 
 
 def get_many(store: Store, code_set: CodeSet, values: Iterable[str]) -> dict[str, Code]:
+    """What `get` finds for each value, by the stored spelling."""
     rows = store.execute(
-        f"SELECT {CODE_COLUMNS} FROM json_each(?) j CROSS JOIN codes c "
+        f"SELECT j.value, {CODE_COLUMNS} FROM json_each(?) j CROSS JOIN codes c "
         "ON c.set_id = ? AND c.value = j.value",
-        [json.dumps(list(values)), code_set.id],
+        [json.dumps(list(dict.fromkeys(values))), code_set.id],
     )
-    return {row[0]: code_from(row) for row in rows}
+    spellings = defaultdict(list)
+    for value, *row in rows:
+        spellings[value].append(code_from(row))
+    meant = (_meant(value, codes) for value, codes in spellings.items())
+    return {code.value: code for code in meant if code}
 
 
 def children(store: Store, code_set: CodeSet, parent: str | None) -> list[Code]:
@@ -98,7 +115,7 @@ def children(store: Store, code_set: CodeSet, parent: str | None) -> list[Code]:
         f"{_SELECT} INDEXED BY codes_by_parent WHERE set_id = ? AND parent IS ? ORDER BY id",
         [code_set.id, parent],
     )
-    return [code_from(row) for row in rows]
+    return [code for code in map(code_from, rows) if code.parent == parent]
 
 
 def ancestors(store: Store, code_set: CodeSet, code: Code) -> list[Code]:

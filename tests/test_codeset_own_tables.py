@@ -2,8 +2,10 @@ import csv
 
 import pytest
 
+from icdesk.db import codesets
 from icdesk.db.codes import Kind, System
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.reading import Columns, read_code_set
 from tests.test_tables import workbook
 
@@ -101,3 +103,71 @@ def test_a_numeric_cell_passes_only_if_no_zero_can_be_lost(read):
     assert tree(read(workbook([["code", "title"], [250.01, "x"]]), "icd9cm"))[-1][0] == "250.01"
     with pytest.raises(IcdeskError, match=r"line 2.*250\.1"):
         read(workbook([["code", "title"], [250.10, "x"]]), "icd9cm")
+
+
+def values(reading):
+    return [code.value for code in reading.classification.codes if code.kind is Kind.CODE]
+
+
+def test_codes_that_differ_only_in_case_are_different_codes(read, store):
+    text = "code,title,parent\nXa,Upper,\nxa,Lower,\nXa1,Below upper,Xa\nQ,Only,\nQ1,Below,q\n"
+    local = catalog.add(store, "local", read(text, "other").classification)
+    titles = [catalog.lookup(store, local, code).title for code in ("Xa", "xa", "q")]
+    assert titles == ["Upper", "Lower", "Only"]
+    assert list(codesets.get_many(store, local, ["xa", "XA", "q"])) == ["xa", "Q"]
+    below = [[c.value for c in codesets.children(store, local, top)] for top in ("Xa", "xa", "Q")]
+    assert below == [["Xa1"], [], ["Q1"]]
+    assert catalog.search(store, local, "xa", 5)[0].title == "Lower"
+    with pytest.raises(IcdeskError, match="Xa and xa, which are different codes"):
+        catalog.lookup(store, local, "XA")
+
+
+@pytest.mark.parametrize("nothing", ["n/a", "NaN", "NULL", "-", "#N/A", "None", "<NA>"])
+def test_a_count_that_is_not_available_is_blank(read, nothing):
+    reading = read(f"code,title,count\na,A,7\nb,B,{nothing}\n", "other")
+    assert [code.usage for code in reading.classification.codes] == [7, None]
+
+
+def test_national_subdivisions_hang_under_their_who_parent(read):
+    text = "code,title\nI48.0,a\nI480A,b\nM45X,c\nM45X2,d\nE11.6A1,e\n"
+    parents = {value: parent for value, parent, _ in tree(read(text, "icd10"))}
+    assert [parents[code] for code in ("I48.0A", "M45.X2", "E11.6A")] == ["I48.0", "M45", "E11.6"]
+
+
+@pytest.mark.parametrize(
+    ("header", "in_use", "retired"),
+    [("Active", "Y", "N"), ("is_retired", "", "1"), ("Status", "current", "Inactive")],
+)
+def test_retired_codes_are_left_out_unless_asked_for(read, header, in_use, retired):
+    text = f"code,title,{header}\na,A,{in_use}\nb,B,{retired}\n"
+    reading = read(text, "other")
+    assert values(reading) == ["a"]
+    assert "'b' on line 3 (1 in all)" in reading.warnings[0]
+    assert values(read(text, "other", Columns(ignored=(header,)))) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("system", "text", "message"),
+    [
+        ("other", "code,title,status\na,A,active\nb,B,Z\n", "status: may mark"),
+        ("other", "code,title,active\na,A,yes\nb,B,\n", "active: is empty in some rows"),
+        ("other", "code,title,retired\na,A,\nb,B,2020-01-01\n", "retired: may mark"),
+        ("other", "code,title,broader\na,A,\nb,B,a\n", "broader: holds codes"),
+        ("icd10", "code,title,second\nA17.0,x,G01\n", "second: holds codes"),
+        ("other", f"code,title\na,{'x' * 10_001}\n", "line 2: the title has 10,001"),
+    ],
+    ids=range(6),
+)
+def test_what_cannot_be_read_rightly_stops_the_import(read, system, text, message):
+    with pytest.raises(IcdeskError, match=message):
+        read(text, system)
+
+
+def test_the_summary_accounts_for_columns_and_the_encoding(read):
+    reading = read("Kode,Titel,Ward\nL1,Żółtaczka,East\n".encode("cp1250"), "other")
+    assert reading.summary == (
+        "Columns read from own.csv: Kode as code, Titel as title",
+        "Columns not read: Ward",
+        "Text encoding assumed: Windows-1252",
+    )
+    assert "--encoding" in reading.warnings[0]

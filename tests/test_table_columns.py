@@ -130,7 +130,7 @@ def test_struck_out_and_hidden_rows_are_warned_of():
 
 
 def test_an_assumed_legacy_encoding_is_warned_of():
-    data = "old,target\nЖар,R50.9\n".encode("cp1251")
+    data = "old,target\n Жизнь,R50.9\n".encode("cp1251")
     assert "Windows-1252" in table_of(data).account(RULES).warnings()[0]
     assert table_of(data, encoding="cp1251").account(RULES).warnings() == []
 

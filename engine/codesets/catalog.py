@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from icdesk.db import codesets
+from icdesk.db import codesets, limits
 from icdesk.db.codes import Classification, Code, CodeSet, Kind
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.db.store import Store
@@ -38,6 +38,12 @@ def code_set(store: Store, name: str) -> CodeSet:
 def add(store: Store, name: str, content: Classification) -> CodeSet:
     if not name.strip():
         raise IcdeskError("A code set needs a name. Give one, such as icd10cm-2022.")
+    limits.check_name(name, "The code set")
+    limits.check_name(content.release, "The release")
+    for code in content.codes:
+        limits.check_title(code.title, f"Code {code.value[:40]}")
+    for term in content.terms:
+        limits.check_title(term.text, f"A term of {term.code[:40]}")
     with store.writing():
         existing = codesets.find_set(store, name)
         if existing is None:
@@ -55,6 +61,11 @@ def lookup(store: Store, within: CodeSet, typed: str) -> Code:
     value = canonical(within.system, typed)
     if code := codesets.get(store, within, value):
         return code
+    if twins := codesets.in_any_case(store, within, value):
+        raise IcdeskError(
+            f"{within.name} has {' and '.join(code.value for code in twins)}, which are different "
+            f"codes, but no {value}. Type the code in its own case."
+        )
     near = (code.value for code in codesets.starting_with(store, within, value[:3], 200))
     remedy = f"Look for it with `icdesk codes search {within.name} WORDS`."
     raise unknown_name(f"{within.name} code", typed, near, remedy)
@@ -64,6 +75,7 @@ def search(store: Store, within: CodeSet, query: str, limit: int) -> list[Code]:
     """Codes that begin with the query, then those that hold its words."""
     prefix = canonical(within.system, query)
     by_code = codesets.starting_with(store, within, prefix, limit) if prefix else []
+    by_code.sort(key=lambda code: code.value != prefix)
     return list(dict.fromkeys(by_code + codesets.search(store, within, query, limit)))[:limit]
 
 

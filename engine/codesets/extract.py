@@ -52,6 +52,8 @@ class Extract:
     index: tuple[IndexLine, ...] = ()
     release: str = ""
     warnings: tuple[str, ...] = ()
+    summary: tuple[str, ...] = ()
+    """How the columns of a user's table were read."""
 
 
 def bounded(name: str, items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[_Item]:

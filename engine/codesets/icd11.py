@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from icdesk.db.codes import Kind, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.extract import Entry, Extract, cell_text, chapter_value
 from icdesk.engine.codesets.shapes import is_code, stems
+from icdesk.engine.files.columns import ColumnRules
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.tables import NoHeaderError, Row, Table, read_table
 
@@ -22,12 +23,15 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _VERSION = re.compile(rf"(\d{{4}})\W({'|'.join(_MONTHS)})", re.IGNORECASE)
 
 
-def read_tabulation(member: Member, encoding: str | None) -> Extract | None:
+def read_tabulation(
+    member: Member, encoding: str | None, ignored: Collection[str] = ()
+) -> Extract | None:
     """None if the file is some other table."""
     try:
-        table = read_table(member, _COLUMNS, required=_COLUMNS, encoding=encoding)
+        table = read_table(member, _COLUMNS, required=_COLUMNS, encoding=encoding, ignored=ignored)
     except NoHeaderError:
         return None
+    account = table.account(ColumnRules("codes"))
     lineages = _lineages(table.rows)
     values = _values(table.rows, lineages)
     entries = []
@@ -37,7 +41,12 @@ def read_tabulation(member: Member, encoding: str | None) -> Extract | None:
             title = cell_text(row.place, row["title"][2 * _depth(row) :])
             entries.append(Entry(values[place], title, parent, _kind(row), place=row.place))
     _refuse_disorder(entries)
-    return Extract(tuple(entries), release=_release(table))
+    return Extract(
+        tuple(entries),
+        release=_release(table),
+        warnings=tuple(account.warnings()),
+        summary=tuple(account.lines()),
+    )
 
 
 def _refuse_disorder(entries: Sequence[Entry]) -> None:

@@ -39,7 +39,19 @@ _OTHERS = {
     ),
     "chapter": CHAPTER,
     "billable": ("billable", "is billable"),
+    "active": ("active", "is active", "active flag", "in use", "aktiv", "activo", "actif"),
+    "retired": (
+        *("retired", "is retired", "retired flag", "inactive", "is inactive", "withdrawn"),
+        *("deleted", "is deleted", "obsolete", "deprecated", "inaktiv", "gelöscht"),
+    ),
+    "status": ("status", "code status", "estado", "statut"),
 }
+
+
+def other_systems_headers(system: System) -> set[str]:
+    """Columns that plainly hold another system's codes, which may look like this one's."""
+    names = {name for names in _NAMES.values() for name in names} - set(_NAMES[system])
+    return {form.format(name) for name in names for form in _FORMS}
 
 
 def headers(system: System) -> dict[str, tuple[str, ...]]:

@@ -3,16 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from icdesk.db.codes import Kind, System, Term, TermKind
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_title
 from icdesk.engine.codesets.extract import Entry, Extract, cell_text, chapter_value, visible
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.codesets.own_headers import CHAPTER, headers
+from icdesk.engine.codesets.own_headers import CHAPTER, headers, other_systems_headers
+from icdesk.engine.codesets.retired import without_retired
 from icdesk.engine.codesets.shapes import is_code, is_range, stems
+from icdesk.engine.files.column_words import is_blank, truth
+from icdesk.engine.files.columns import ColumnRules
 from icdesk.engine.files.members import Member
-from icdesk.engine.files.tables import Row, read_table
+from icdesk.engine.files.residue import filled
+from icdesk.engine.files.tables import Row, Table, read_table
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,15 +28,17 @@ class Columns:
     title: str | None = None
     parent: str | None = None
     count: str | None = None
+    ignored: tuple[str, ...] = ()
+    """The columns to leave unread, whatever they hold."""
+
+    @property
+    def named(self) -> dict[str, str | None]:
+        return {"code": self.code, "title": self.title, "parent": self.parent, "count": self.count}
 
 
-# A spreadsheet saves true and false in its own language.
-_FLAGS = {
-    **dict.fromkeys(
-        ("true", "yes", "y", "1", "wahr", "ja", "verdadero", "sí", "vrai", "oui"), True
-    ),
-    **dict.fromkeys(("false", "no", "n", "0", "falsch", "nein", "falso", "faux", "non"), False),
-}
+MAX_CODE_CHARACTERS = 500
+
+_OPTIONS = "--code-column or --parent-column"
 _WITH_DAGGERS = (System.ICD10, System.ICD10AM)
 _PAIR = re.compile(
     r"(?P<dagger>[+†]?[A-Z][\d.]+-?) ?(?:[+†]|(?=.*\*))[ ,/]*\(?\*?[A-Z]\d\d[\d.]*-? ?\*?\)?",
@@ -53,9 +60,13 @@ _COUNT = re.compile(
 def read_own_table(
     member: Member, system: System, columns: Columns, encoding: str | None
 ) -> Extract:
-    table = read_table(member, headers(system), ("code", "title"), asdict(columns), encoding)
+    table = read_table(
+        member, headers(system), ("code", "title"), columns.named, encoding, ignored=columns.ignored
+    )
+    in_use = without_retired(member.name, table)
+    account = table.account(_column_rules(system, table), [*_unused(system), *in_use.unread])
     entries, distinct = [], {}
-    for row in table.rows:
+    for row in in_use.rows:
         if system in _WITH_DAGGERS and (pair := _PAIR.fullmatch(visible(row["code"][:40]))):
             use = _entry(row.with_cells(code=pair["dagger"]), system)
             distinct[pair[0], use.title, use.usage] = use
@@ -63,13 +74,50 @@ def read_own_table(
             entries.append(_entry(row, system))
     pairs = list(distinct.values())
     entries = _with_pairs(entries, pairs)
-    warnings = _warnings(member, system, entries, pairs)
     if system is System.OTHER:
-        entries = _with_chapters(entries, [_chapter(row) for row in table.rows])
+        entries = _with_parents_as_listed(entries)
+    warnings = (*account.warnings(), *in_use.warnings, *_warnings(member, system, entries, pairs))
+    if system is System.OTHER:
+        entries = _with_chapters(entries, [_chapter(row) for row in in_use.rows])
     else:
         entries.sort(key=lambda entry: entry.value)
     terms = tuple(Term(pair.value, TermKind.INCLUSION, pair.title) for pair in pairs)
-    return Extract(tuple(entries), terms, warnings=warnings)
+    return Extract(tuple(entries), terms, warnings=warnings, summary=tuple(account.lines()))
+
+
+def _unused(system: System) -> list[str]:
+    """The roles whose columns are passed over, because the codes themselves tell."""
+    return [
+        *([] if system.is_us else ["billable"]),
+        *([] if system is System.OTHER else ["chapter"]),
+    ]
+
+
+def _column_rules(system: System, table: Table) -> ColumnRules:
+    harmless = {*CHAPTER, *other_systems_headers(system)}
+    if system is System.OTHER:
+        # Anything could be a local code, but a column of this list's own codes may be its parents.
+        listed = {row["code"] for row in table.rows}
+        is_own_code = None if "parent" in table.roles else listed.__contains__
+        return ColumnRules("codes", is_own_code, harmless, _OPTIONS)
+    return ColumnRules(
+        "codes", lambda word: is_code(system, canonical(system, word)), harmless, _OPTIONS
+    )
+
+
+def _with_parents_as_listed(entries: Sequence[Entry]) -> list[Entry]:
+    """A parent that is typed in another case is the listed code, if only one is spelled so."""
+    spellings: dict[str, set[str]] = defaultdict(set)
+    for entry in entries:
+        spellings[entry.value.casefold()].add(entry.value)
+
+    def mended(entry: Entry) -> Entry:
+        listed = spellings.get((entry.parent or "").casefold(), set()) - {entry.value}
+        if entry.parent in listed or entry.parent == entry.value or len(listed) != 1:
+            return entry
+        return replace(entry, parent=listed.pop())
+
+    return list(map(mended, entries))
 
 
 def _with_chapters(entries: Sequence[Entry], chapters: Sequence[str | None]) -> list[Entry]:
@@ -111,7 +159,7 @@ def _entry(row: Row, system: System) -> Entry:
         raise _not_a_code(row, "code", system)
     elif system is System.ICD11 and value.startswith("X"):
         kind = Kind.EXTENSION
-    title = cell_text(row.place, row["title"])
+    title = cell_text(row.place, check_title(row["title"], row.place))
     if not title:
         raise IcdeskError(f"{row.place}: code {value} has no title. Add one, or delete the row.")
     billable = _billable(row) if system.is_us and kind is Kind.CODE else None
@@ -132,6 +180,11 @@ def code_in(row: Row, role: str, system: System) -> str:
 
 
 def _code(row: Row, role: str, system: System) -> str:
+    if len(row[role]) > MAX_CODE_CHARACTERS:
+        raise IcdeskError(
+            f"{row.place}: the {role} has over {MAX_CODE_CHARACTERS} characters. "
+            "Check that this is the column of codes."
+        )
     code_in(row, role, system)
     text = cell_text(row.place, row[role])
     if system is System.OTHER:
@@ -152,7 +205,7 @@ def _not_a_code(row: Row, role: str, system: System) -> IcdeskError:
 
 
 def _parent(row: Row, system: System) -> str | None:
-    parent = _code(row, "parent", system)
+    parent = _code(row, "parent", system) if _has_parent(row, system) else ""
     if system is System.OTHER:
         return parent or _chapter(row)
     if is_code(system, parent):
@@ -164,13 +217,20 @@ def _parent(row: Row, system: System) -> str | None:
     raise _not_a_code(row, "parent", system)
 
 
+def _has_parent(row: Row, system: System) -> bool:
+    """A local code may well be NA, but no list has a code NULL."""
+    if system is System.OTHER:
+        return row["parent"] not in ("NULL", "\\N")
+    return not is_blank(row["parent"]) or row["parent"].startswith("#")
+
+
 def _chapter(row: Row) -> str | None:
-    number = visible(row["chapter"])
+    number = visible(filled(check_title(row["chapter"], row.place)))
     return chapter_value(number) if number else None
 
 
 def _count(row: Row) -> int | None:
-    if not row["count"]:
+    if is_blank(row["count"]):
         return None
     found = _COUNT.match(row["count"])
     if found is None or ("count" in row.numeric and not row["count"].isdigit()):
@@ -181,10 +241,10 @@ def _count(row: Row) -> int | None:
 
 
 def _billable(row: Row) -> bool | None:
-    flag = row["billable"].casefold()
-    if flag and flag not in _FLAGS:
+    flag = filled(row["billable"])
+    if flag and truth(flag) is None:
         raise IcdeskError(f"{row.place}: billable reads {flag[:40]!r}. Write true or false.")
-    return _FLAGS.get(flag)
+    return truth(flag)
 
 
 def _warnings(

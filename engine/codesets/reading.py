@@ -31,6 +31,8 @@ class Reading:
     members: tuple[str, ...]
     """The files and archive members that were used."""
     warnings: tuple[str, ...]
+    summary: tuple[str, ...] = ()
+    """How the columns of each table were read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ def _read_tables(
     if system is System.ICD11:
         # WHO's zip holds the same table twice, and the text is the quicker to read.
         for source in sorted(candidates, key=lambda source: source.member.is_office_document):
-            if extract := read_tabulation(source.member, source.encoding):
+            if extract := read_tabulation(source.member, source.encoding, columns.ignored):
                 return [_Part(source.member.name, Role.TABULAR, extract)]
     parts, refusals = [], []
     for source in candidates:
@@ -174,7 +176,8 @@ def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> Rea
         warnings += _absent_chapters(classification)
         classification, dropped = with_usage(classification, [part.extract for part in tables])
         warnings += [f"Only usage counts were taken from {part.name}." for part in tables] + dropped
-    return Reading(classification, tuple(part.name for part in parts), tuple(warnings))
+    summary = tuple(line for part in parts for line in part.extract.summary)
+    return Reading(classification, tuple(part.name for part in parts), tuple(warnings), summary)
 
 
 def _absent_chapters(classification: Classification) -> list[str]:

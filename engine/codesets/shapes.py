@@ -6,10 +6,13 @@ from icdesk.db.codes import System
 from icdesk.engine.codesets.chapters import chapter_of
 
 _ICD10 = r"[A-Z]\d\d(\.\d{1,3})?"
+# National editions subdivide with letters too: Sweden's M79.1B, and Britain's M45.X9, whose X
+# fills the fourth place.
+_NATIONAL = r"[A-Z]\d\d\.(\d{1,2}[A-Z][0-9A-Z]?|X\d)"
 _SHAPES = {
     System.ICD9CM: re.compile(r"(\d{3}|V\d\d)(\.\d\d?)?|E\d{3}(\.\d)?"),
     System.ICD10CM: re.compile(r"[A-Z](\d[0-9A-Z]|[A-Z]\d)(\.[0-9A-Z]{1,4})?"),
-    System.ICD10: re.compile(_ICD10),
+    System.ICD10: re.compile(f"{_ICD10}|{_NATIONAL}"),
     System.ICD10AM: re.compile(_ICD10),
     System.ICD11: re.compile(r"[1-9A-Z][A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,3})?|X[A-Z][0-9A-Z]{2,5}"),
     System.ICD9PCS: re.compile(r"\d\d(\.\d\d?)?"),

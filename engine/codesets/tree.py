@@ -13,6 +13,8 @@ from icdesk.engine.codesets.shapes import stems
 MAX_DEPTH = 100
 MAX_BLOCKS = 5_000
 
+_PADDED = (System.ICD10CM, System.ICD10)
+
 
 def build_tree(
     system: System, listed: Iterable[Entry], outline: Iterable[Entry] = (), *, is_whole: bool
@@ -125,8 +127,8 @@ class _Tree:
     def _may_be_parent(self, stem: str) -> bool:
         if stem in self._listed:
             return True
-        # T07.XXX is only the padding before a seventh character.
-        is_padding = self._system is System.ICD10CM and "." in stem and stem.endswith("X")
+        # T07.XXX is only the padding before a seventh character, and M45.X before a fifth.
+        is_padding = self._system in _PADDED and "." in stem and stem.endswith("X")
         return not self._is_whole and (stem in self._known or not is_padding)
 
     def _group_of(self, entry: Entry) -> str | None:

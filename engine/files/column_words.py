@@ -17,7 +17,9 @@ HeaderKind = Literal["titles", "numbers", "codes", "details"]
 
 # Only this much of a header or cell is compared, so that a note costs no more than a word.
 _COMPARED = 200
-_PLACEHOLDERS = frozenset(["", "-", "--", "\u2013", "\u2014", ".", "none", "any", "all", "both"])
+_PLACEHOLDERS = frozenset(
+    ["", "-", "--", "\u2013", "\u2014", ".", "none", "null", "n/a", "n.a.", "nan", "<na>"]
+)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)")
 _ACCENTS = re.compile(r"[\u0300-\u036f'\u2019]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -37,6 +39,12 @@ def truth(cell: str) -> bool | None:
 def is_in_force(cell: str) -> bool:
     """Whether a cell says that its row stands as it is: "yes", "active", "approved"."""
     return truth(cell) is True or header_key(cell) in _keys("in_force")
+
+
+def is_withdrawn(cell: str) -> bool:
+    """Whether a cell is a word such as "retired" or "inactive"."""
+    withdrawing = (marker for marker in _markers("codes") if marker.meaning == "withdrawn")
+    return any(header_key(cell) in marker.cells for marker in withdrawing)
 
 
 def is_blank(cell: str) -> bool:

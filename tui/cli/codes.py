@@ -18,6 +18,7 @@ from icdesk.tui.cli.shell import (
     group,
     say,
 )
+from icdesk.tui.cli.table_options import IgnoreColumn
 
 app = group("Import, look up and export code sets.")
 
@@ -35,6 +36,7 @@ def import_(
     title_column: Column = None,
     parent_column: Column = None,
     count_column: Column = None,
+    ignore_column: IgnoreColumn = None,
     release: Annotated[str | None, typer.Option(help="Overrules the files' own.")] = None,
     encoding: Encoding = None,
 ) -> None:
@@ -44,13 +46,16 @@ def import_(
     from icdesk.engine.codesets import catalog
     from icdesk.engine.codesets.reading import Columns, read_code_set
 
-    columns = Columns(code_column, title_column, parent_column, count_column)
+    ignored = tuple(ignore_column or ())
+    columns = Columns(code_column, title_column, parent_column, count_column, ignored)
     reading = read_code_set(files, system, columns, encoding)
     content = replace(reading.classification, release=release or reading.classification.release)
     with session.store(create=True) as store:
         added = catalog.add(store, name, content)
     for member in reading.members:
         say(f"Read {member}")
+    for line in reading.summary:
+        say(line)
     for warning in reading.warnings:
         say(f"Warning: {warning}")
     about = f"{added.system.label} {added.release}".strip()
