@@ -22,7 +22,8 @@ from dataclasses import dataclass
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.column_words import MarkTest, Subject, header_key, is_blank, is_header_of
-from icdesk.engine.files.grids import Line
+from icdesk.engine.files.grids import Dialect, Line
+from icdesk.engine.files.quoting import seems_several_rows
 from icdesk.engine.files.text import encoding_warnings
 
 _LONGEST_LABEL = 40
@@ -71,6 +72,9 @@ class Account:
     """The text encoding that was assumed. Empty for a workbook, or if the user named it."""
     struck_out: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
+    run_together: tuple[int, ...] = ()
+    """The lines where a quoted cell holds what looks like more rows."""
+    quotes_are_text: bool = False
 
     def lines(self) -> list[str]:
         """For the summary of an import."""
@@ -83,18 +87,24 @@ class Account:
             "Columns not read": self.unread,
             "Columns ignored as asked": self.ignored,
             "Text encoding assumed": [self.encoding] if self.encoding else [],
+            "Quotation marks": ["read as part of the text"] if self.quotes_are_text else [],
         }
         return [f"{name}: {_listed(items)}" for name, items in parts.items() if items]
 
     def warnings(self) -> list[str]:
-        rows = {"struck out": self.struck_out, "hidden": self.hidden}
-        return encoding_warnings(self.file, self.encoding) + [
-            f"{self.file}: rows that are {how} were read like any other "
-            f"({'line' if len(numbers) == 1 else 'lines'} {_listed(list(map(str, numbers)))}). "
-            "If they no longer count, delete them from the sheet."
-            for how, numbers in rows.items()
-            if numbers
-        ]
+        warnings = encoding_warnings(self.file, self.encoding)
+        for how, numbers in (("struck out", self.struck_out), ("hidden", self.hidden)):
+            if numbers:
+                warnings.append(
+                    f"{self.file}: rows that are {how} were read like any other "
+                    f"({_line_numbers(numbers)}). If they no longer count, delete them."
+                )
+        if self.run_together:
+            warnings.append(
+                f"{self.file}: a quoted cell holds what looks like more rows "
+                f"({_line_numbers(self.run_together)}). If they are, take out the stray quotes."
+            )
+        return warnings
 
 
 def waived_places(header: Sequence[str], ignored: Collection[str]) -> frozenset[int]:
@@ -121,7 +131,9 @@ class Survey:
         read: Mapping[str, int],
         ignored: Collection[str],
         rules: ColumnRules,
+        dialect: Dialect | None = None,
     ) -> None:
+        self._dialect = dialect
         self._file, self._header, self._read, self._rules = file, header, read, rules
         self._read_places = frozenset(read.values())
         self._waived = waived_places(header, ignored) - self._read_places
@@ -131,6 +143,7 @@ class Survey:
         self._rows = 0
         self._struck_out: list[int] = []
         self._hidden: list[int] = []
+        self._run_together: list[int] = []
 
     def see(self, line: Line) -> None:
         self._rows += 1
@@ -138,6 +151,8 @@ class Survey:
             self._struck_out.append(line.number)
         if line.is_hidden:
             self._hidden.append(line.number)
+        if self._dialect and seems_several_rows(line, self._dialect.separator):
+            self._run_together.append(line.number)
         for place, cell in enumerate(line.cells):
             if not cell or place in self._passed_over:
                 continue
@@ -161,6 +176,8 @@ class Survey:
             encoding,
             tuple(self._struck_out),
             tuple(self._hidden),
+            tuple(self._run_together),
+            quotes_are_text=self._dialect is not None and not self._dialect.is_quoted,
         )
 
     def _column(self, place: int) -> "_UnreadColumn":
@@ -258,6 +275,10 @@ def _repeats_read_cell(cell: str, line: Line, read_places: Collection[int]) -> b
     key = header_key(cell)
     read = (line.cells[place] for place in read_places if place < len(line.cells))
     return any(header_key(other).startswith(key) for other in read)
+
+
+def _line_numbers(numbers: Sequence[int]) -> str:
+    return f"{'line' if len(numbers) == 1 else 'lines'} {_listed(list(map(str, numbers)))}"
 
 
 def _spoken(role: str) -> str:

@@ -9,19 +9,23 @@ from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.columns import Account, ColumnRules, Survey, waived_places
 from icdesk.engine.files.grids import (
+    MAX_COLUMNS,
     SEPARATORS,
+    Dialect,
     Line,
     check_size,
-    first_broken_quote,
     split_text,
     stream_lines,
 )
 from icdesk.engine.files.members import Member
+from icdesk.engine.files.quoting import is_quoted
 from icdesk.engine.files.sheets import read_sheets
 from icdesk.engine.files.text import DecodedText, decode
 
 HEADER_WITHIN = 50
-_MOST_COLUMNS = 16_384
+_HEADER_CHARACTERS = 2**20
+# How far a streamed table is read ahead to tell whether its cells are quoted.
+_QUOTING_CHARACTERS = 16 * 2**20
 
 Contents = str | Mapping[str, list[Line]]
 """A file's text, or a workbook's sheets."""
@@ -66,18 +70,30 @@ class Table:
     def account(self, rules: ColumnRules, unused: Collection[str] = ()) -> Account:
         """See `columns.py`. The `unused` roles were found, but the caller makes no use of them."""
         source = self._source
-        read = {role: at for role, at in source.columns.items() if role not in unused}
-        survey = Survey(source.name, self.header, read, source.ignored, rules)
-        for line in source.lines:
+        read = {role: at for role, at in source.header.columns.items() if role not in unused}
+        survey = Survey(source.name, self.header, read, source.ignored, rules, source.body.dialect)
+        for line in source.body.under(source.header):
             survey.see(line)
         return survey.account(source.encoding)
 
 
 @dataclass(frozen=True, slots=True)
+class _Body:
+    lines: Callable[[], Iterable[Line]]
+    """A text is split anew for each use, so that its unread cells are never all in memory."""
+    dialect: Dialect | None = None
+    """None for a worksheet."""
+
+    def under(self, header: "_Header") -> Iterator[Line]:
+        """Without the repeats of the header that joined files and paged reports have."""
+        return (line for line in self.lines() if line.cells != header.line.cells)
+
+
+@dataclass(frozen=True, slots=True)
 class _Source:
     name: str
-    columns: Mapping[str, int]
-    lines: Sequence[Line]
+    header: "_Header"
+    body: _Body
     ignored: Collection[str]
     encoding: str
 
@@ -100,7 +116,7 @@ class _Request:
     ignored: Collection[str] = ()
 
     def match(self, line: Line) -> _Header:
-        cells = line.cells[:_MOST_COLUMNS]
+        cells = line.cells[:MAX_COLUMNS]
         waived = waived_places(cells, self.ignored)
         keys = ["" if at in waived else header_key(cell) for at, cell in enumerate(cells)]
         columns: dict[str, int] = {}
@@ -160,16 +176,15 @@ def table_in(
     chosen = {role: name for role, name in (named or {}).items() if name}
     request = _Request(wanted, required, chosen, ignored)
     if isinstance(contents, str):
-        header, lines = _from_text(member, request, contents)
+        header, body = _from_text(member, request, contents)
     else:
-        header, lines = _from_workbook(member, request, contents)
+        header, body = _from_workbook(member, request, contents)
     _refuse_twin_columns(member, header, ignored)
-    lines = [line for line in lines if line.cells != header.line.cells]
-    rows = tuple(_row(member, header, line) for line in lines)
+    rows = tuple(_row(member, header, line) for line in body.under(header))
     if not rows:
         raise IcdeskError(f"{member.name} has a header but no rows. Check that it was saved whole.")
     encoding = contents.assumed_encoding if isinstance(contents, DecodedText) else ""
-    source = _Source(member.name, header.columns, lines, ignored, encoding)
+    source = _Source(member.name, header, body, ignored, encoding)
     headings = tuple(cell.strip() for cell in header.line.cells)
     return Table(headings, frozenset(header.columns), rows, source)
 
@@ -192,21 +207,15 @@ def read_verbatim(
     accounted for after the last row, as `columns.py` describes.
     """
     request = _Request(wanted, required, named, ignored)
-    body: Iterable[Line]
     if member.is_office_document:
         header, body = _from_workbook(member, request, read_sheets(member))
     else:
-        head = list(islice(lines, HEADER_WITHIN))
-        header, separator, _ = _find_header(member, request, "".join(head))
-        start = header.line.last_number
-        is_padded = f"{separator} " in head[start - 1]
-        rest = chain(head[start:], lines)
-        body = stream_lines(member.name, rest, separator, first=start + 1, is_padded=is_padded)
+        header, body = _from_stream(member, request, lines)
     _refuse_twin_columns(member, header, ignored)
-    survey = rules and Survey(member.name, header.line.cells, header.columns, ignored, rules)
-    for line in body:
+    headings = header.line.cells
+    survey = rules and Survey(member.name, headings, header.columns, ignored, rules, body.dialect)
+    for line in body.under(header):
         place = f"{member.name}, line {line.number}"
-        _refuse_ragged_lines(member, header, [line], is_ended=True)
         cells = {
             role: line.cells[at] for role, at in header.columns.items() if at < len(line.cells)
         }
@@ -214,11 +223,10 @@ def read_verbatim(
             raise IcdeskError(
                 f"{place} has too few cells. Put quotes around any cell that holds a line break."
             )
-        if line.cells != header.line.cells:
-            if survey:
-                survey.see(line)
-            is_struck_out = _is_struck_out(header, line)
-            yield Row(place, line.number, cells, frozenset(), is_struck_out, line.is_hidden)
+        if survey:
+            survey.see(line)
+        is_struck_out = _is_struck_out(header, line)
+        yield Row(place, line.number, cells, frozenset(), is_struck_out, line.is_hidden)
     if survey:
         on_account(survey.account(assumed_encoding))
 
@@ -237,7 +245,7 @@ def locate_columns(name: str, head: str, columns: Sequence[str]) -> tuple[Line, 
 
 def _from_workbook(
     member: Member, request: _Request, sheets: Mapping[str, list[Line]]
-) -> tuple[_Header, list[Line]]:
+) -> tuple[_Header, _Body]:
     headers = {name: request.best_header(lines) for name, lines in sheets.items()}
     fitting = [name for name, header in headers.items() if not request.missing(header)]
     if not fitting:
@@ -249,7 +257,8 @@ def _from_workbook(
             "Save the one to read as a file of its own."
         )
     header = headers[fitting[0]]
-    return header, [line for line in sheets[fitting[0]] if line.number > header.line.number]
+    lines = [line for line in sheets[fitting[0]] if line.number > header.line.number]
+    return header, _Body(lambda: lines)
 
 
 def _find_header(member: Member, request: _Request, text: str) -> tuple[_Header, str, str]:
@@ -257,55 +266,82 @@ def _find_header(member: Member, request: _Request, text: str) -> tuple[_Header,
     separators = SEPARATORS
     if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
-    headers = {mark: request.best_header(split_text(text[: 2**20], mark)) for mark in separators}
+    headers = {
+        mark: request.best_header(split_text(text[:_HEADER_CHARACTERS], mark))
+        for mark in separators
+    }
     separator = max(headers, key=lambda s: (not request.missing(headers[s]), headers[s].fit))
     header = headers[separator]
     if request.missing(header):
         raise _no_header(member, request, header)
+    if len(header.line.cells) > MAX_COLUMNS:
+        raise IcdeskError(
+            f"{member.name} has over {MAX_COLUMNS:,} columns. Save it with one record on each "
+            "line, and with only the columns that are needed."
+        )
     return header, separator, text
 
 
-def _from_text(member: Member, request: _Request, text: str) -> tuple[_Header, list[Line]]:
+def _from_text(member: Member, request: _Request, text: str) -> tuple[_Header, _Body]:
     check_size(member.name, text)
     header, separator, text = _find_header(member, request, text)
-    quoted = _is_quoted(member, text, separator)
-    lines = [
-        line
-        for line in split_text(text, separator, quoted=quoted)
-        if line.number > header.line.number
-    ]
-    _refuse_ragged_lines(member, header, lines, is_ended=text.endswith(("\n", "\r")))
-    return header, lines
+    quoted = is_quoted(member.name, text, separator, header.line)
+
+    def lines() -> Iterator[Line]:
+        split = split_text(text, separator, quoted=quoted)
+        body = (line for line in split if line.number > header.line.number)
+        return _whole_lines(member, header, body, is_ended=text.endswith(("\n", "\r")))
+
+    return header, _Body(lines, Dialect(separator, quoted))
 
 
-def _is_quoted(member: Member, text: str, separator: str) -> bool:
-    """Tab-separated files often have no quoting, and then a quote is a character like any other."""
-    broken = first_broken_quote(text, separator)
-    if broken is None:
-        return True
-    if separator == "\t" and not re.search(r'(?:^|\t)"[^\t\r\n]*"(?:[\t\r]|$)', text, re.MULTILINE):
-        return False
-    raise IcdeskError(
-        f"{member.name}, line {broken}: a quoted cell does not end with a quote. "
-        "Mend the line or, if the file is cut short, get it again."
+def _from_stream(member: Member, request: _Request, lines: Iterator[str]) -> tuple[_Header, _Body]:
+    head = _first_lines(lines, _HEADER_CHARACTERS)
+    header, separator, _ = _find_header(member, request, "".join(head[:HEADER_WITHIN]))
+    start = header.line.last_number
+    is_padded = f"{separator} " in head[start - 1]
+    quoted = True
+    if separator == "\t":
+        head += _first_lines(lines, _QUOTING_CHARACTERS)
+        text = "".join(head)
+        check_size(member.name, text)
+        is_whole = len(text) < _QUOTING_CHARACTERS
+        quoted = is_quoted(member.name, text, separator, header.line, is_whole=is_whole)
+    rest = chain(head[start:], lines)
+    body = stream_lines(
+        member.name, rest, separator, first=start + 1, is_padded=is_padded, quoted=quoted
     )
+    whole = _whole_lines(member, header, body, is_ended=True)
+    return header, _Body(lambda: whole, Dialect(separator, quoted))
 
 
-def _refuse_ragged_lines(
-    member: Member, header: _Header, lines: Sequence[Line], *, is_ended: bool
-) -> None:
-    width = len(header.line.cells)
-    for line in lines:
+def _first_lines(lines: Iterator[str], characters: int) -> list[str]:
+    """Lines up to the one that reaches this many characters."""
+    taken = []
+    while characters > 0 and (line := next(lines, None)) is not None:
+        taken.append(line)
+        characters -= len(line)
+    return taken
+
+
+def _whole_lines(
+    member: Member, header: _Header, lines: Iterable[Line], *, is_ended: bool
+) -> Iterator[Line]:
+    """Refuses a line that is wider than the header, and a last one that was cut."""
+    width = narrowest = len(header.line.cells)
+    cut = None
+    for count, line in enumerate(lines):
         if any(cell.strip() for cell in line.cells[width:]):
             raise IcdeskError(
                 f"{member.name}, line {line.number} has more cells than the header. "
                 "Put quotes around any cell that holds the separator."
             )
-    if is_ended or len(lines) < 2:
-        return
-    if len(lines[-1].cells) < min(width, *(len(line.cells) for line in lines[:-1])):
+        cut = line.number if count and len(line.cells) < narrowest else None
+        narrowest = min(narrowest, len(line.cells))
+        yield line
+    if cut and not is_ended:
         raise IcdeskError(
-            f"{member.name} stops in the middle of line {lines[-1].number}. "
+            f"{member.name} stops in the middle of line {cut}. "
             "Complete the line or, if the file is cut short, get it again."
         )
 
