@@ -141,6 +141,16 @@ CASES = {
     "sheet entities": (codes("other"), lambda: book(text_row("&e12;"), LAUGHS), "not a readable"),
     "lying sheet": (codes("other"), forged_book, "not a readable"),
     "deep JSON": (notes("a.jsonl"), lambda: '{"text":' + "[" * MB, "not valid JSON"),
+    "wide JSON": (
+        notes("a.json.gz"),
+        lambda: gzip.compress(b"[") + gzip_of(b"{},", 180),
+        "3,000,000 objects",
+    ),
+    "long JSON list": (
+        notes("a.json.gz"),
+        lambda: gzip.compress("[".encode("utf-16")) + gzip_of("0,".encode("utf-16-le"), 100),
+        "10,000,000 values",
+    ),
     "endless row": (notes("a.csv.gz"), lambda: gzip_of(b"a", 4000), "50,000,000 characters"),
     "endless record": (notes("a.jsonl.gz"), lambda: gzip_of(b"a", 4000), "50,000,000 characters"),
     "long note": (notes("a.txt"), lambda: "a " * 2_500_001, "5,000,000"),

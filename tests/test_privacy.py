@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from icdesk.db.store import Store
@@ -123,3 +125,51 @@ def test_doctor_finds_a_database_that_everyone_can_read(icdesk, store):
     store.path.chmod(0o644)
     outcome = icdesk("doctor")
     assert outcome.code == 1 and "chmod o=" in outcome.out
+
+
+_STALLED_WRITER = """
+import sys
+from pathlib import Path
+from icdesk.engine.files import drafts, output, workbook
+
+def rows():
+    yield from [[sys.argv[2] * 1000]] * 100
+    print("writing", flush=True)
+    sys.stdin.read()
+
+path = Path(sys.argv[1])
+if path.suffix == ".csv":
+    output.write_csv(path, ["text"], rows())
+elif path.suffix == ".xlsx":
+    workbook.write_xlsx(path, ["text"], rows())
+else:
+    with drafts.drafting(path) as folder:
+        folder.mkdir()
+        output.write_csv(folder / "first.csv", ["text"], [[sys.argv[2]]])
+        output.write_csv(folder / "second.csv", ["text"], rows())
+"""
+
+
+@pytest.mark.parametrize("name", ["old.csv", "new.csv", "new.xlsx", "folder"])
+@pytest.mark.parametrize("prologue", ["", "import os; vars(os).pop('O_TMPFILE', None)"])
+def test_a_killed_export_leaves_nothing_behind(tmp_path, name, prologue):
+    (tmp_path / "old.csv").write_text("kept")
+    with subprocess.Popen(
+        [sys.executable, "-c", prologue + _STALLED_WRITER, tmp_path / name, CANARY],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as writer:
+        assert writer.stdout.readline() == b"writing\n"
+        removers = psutil.Process(writer.pid).children()
+        writer.kill()
+    while any(map(is_at_work, removers)):
+        time.sleep(0.01)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old.csv", "kept")]
+
+
+def is_at_work(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

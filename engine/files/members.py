@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import tarfile
 import zipfile
 import zlib
@@ -10,15 +11,21 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.files.databases import DatabaseFiles, refuse_database
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_MEMBERS = 200_000
 MAX_NESTING = 4
+# Parsed, a value takes about 70 bytes of memory, and an object with its place about 400.
+MAX_JSON_VALUES = 10_000_000
+MAX_JSON_OBJECTS = 3_000_000
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_ENTRY = b"PK\x01\x02"
 _GZIP = b"\x1f\x8b"
+# After any byte order mark and white space, in UTF-8 or UTF-16.
+_JSON_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*+[{\[]")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, OverflowError)
 
 
@@ -44,7 +51,7 @@ class Member:
 
 
 def read_members(path: Path) -> list[Member]:
-    """Every file in `path` that has content, without hidden files. There is at least one."""
+    """Every file in `path` that has content, but no hidden file or database. At least one."""
     unpacker = _Unpacker(path)
     try:
         members = [m for m in unpacker.read() if m.data and not m.data.isspace()]
@@ -54,6 +61,8 @@ def read_members(path: Path) -> list[Member]:
         raise IcdeskError(
             f"Cannot read {error.filename or path}: {error.strerror}. Check path and permissions."
         ) from error
+    if not members and path.is_dir():
+        raise IcdeskError(f"{path} is empty, apart from any hidden files and databases. Check it.")
     if not members:
         raise IcdeskError(f"{path} is empty. Download or save it again.")
     return members
@@ -70,6 +79,23 @@ def unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
 def _is_litter(parts: Iterable[str]) -> bool:
     """Hidden files, macOS resource forks and Excel's lock files."""
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in parts)
+
+
+def _as_text(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelt out, so that it can be stored."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _check_json_width(member: Member) -> None:
+    """Refuse JSON that would not fit in memory, by its punctuation and without parsing it."""
+    data = member.data
+    if _JSON_START.match(data) and (
+        data.count(b",") > MAX_JSON_VALUES or data.count(b"{") + data.count(b"[") > MAX_JSON_OBJECTS
+    ):
+        raise IcdeskError(
+            f"{member.name} is too large: the limits for JSON are {MAX_JSON_VALUES:,} values and "
+            f"{MAX_JSON_OBJECTS:,} objects and lists. Split it, or use CSV."
+        )
 
 
 class _Unpacker:
@@ -90,12 +116,14 @@ class _Unpacker:
 
     def _files(self) -> Iterator[tuple[Path, str]]:
         if not self._path.is_dir():
+            refuse_database(self._path)
             yield self._path, self._path.name
             return
         folder = self._path.resolve().name
+        databases = DatabaseFiles()
         for file in self._path.rglob("*"):
             inner = file.relative_to(self._path)
-            if file.is_file() and not _is_litter(inner.parts):
+            if file.is_file() and not _is_litter(inner.parts) and file not in databases:
                 yield file, f"{folder}/{inner.as_posix()}"
 
     def _read_file(self, file: Path, name: str) -> Iterator[Member]:
@@ -103,7 +131,7 @@ class _Unpacker:
             data = stream.read(MAX_FILE_BYTES + 1)
         # A pipe has no size until it is read.
         self._check_size(len(data))
-        yield from self._open(Member(name, data), depth=0)
+        yield from self._open(Member(_as_text(name), data), depth=0)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_FILE_BYTES or self._bytes > MAX_UNPACKED_BYTES:
@@ -130,6 +158,7 @@ class _Unpacker:
         elif member.data[257:263] in (b"ustar\0", b"ustar ") and b"\0" in member.data[:257]:
             unpack = self._untar
         else:
+            _check_json_width(member)
             yield member
             return
         if depth == MAX_NESTING:
@@ -177,5 +206,5 @@ class _Unpacker:
                 inner = PurePosixPath(info.name)
                 stream = archive.extractfile(info) if info.isfile() else None
                 if stream and not _is_litter(inner.parts):
-                    contents.append(Member(f"{member.name}/{inner}", stream.read()))
+                    contents.append(Member(_as_text(f"{member.name}/{inner}"), stream.read()))
         return contents

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.files.output import STDOUT, guarded, replacing
+from icdesk.engine.files.drafts import binary_output, removed_afterwards
+from icdesk.engine.files.output import STDOUT, guarded
 from icdesk.engine.files.sheets import LONGEST_CELL, MAX_ROWS
 
 _WIDE = ("title", "comment")
@@ -21,9 +22,13 @@ def write_xlsx(path: Path, header: Sequence[str], rows: Iterable[Sequence[object
 
     if path == STDOUT:
         raise IcdeskError("A workbook cannot be written to stdout. Give a file name.")
-    with replacing(path) as draft, TemporaryDirectory() as scratch:
+    with (
+        binary_output(path) as file,
+        TemporaryDirectory() as scratch,
+        removed_afterwards(Path(scratch)),
+    ):
         try:
-            with Workbook(draft, {"constant_memory": True, "tmpdir": scratch}) as book:
+            with Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
                 book.set_properties({"created": datetime(2000, 1, 1)})
                 _fill(book, header, rows)
         except FileCreateError as error:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.engine.encoders import hub  # noqa: F401  Importing it quietens huggingface_hub.
+from icdesk.engine.files.databases import refuse_database
 from icdesk.engine.progress import Progress, silent
 from icdesk.engine.settings import models_folder
 
@@ -64,6 +65,7 @@ def model_path(model: str) -> Path:
         )
     path = Path(model).expanduser().absolute()
     if path.is_file():
+        refuse_database(path)
         return path
     if "@" in model and ":" in model:
         raise IcdeskError(f"--llm looks like an address without http:// or https://. {_FORMS}")
