@@ -3,6 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from icdesk.engine.files.controls import replace_control_characters
 from icdesk.engine.files.output import text_output
 from icdesk.engine.lifecycle.report import MapReport, Section, shown
 
@@ -30,8 +31,9 @@ def write_page(report: MapReport, path: Path) -> None:
         SubElement(body, "p").text = remark
     for section in report.sections:
         _add_section(SubElement(body, "section", id=section.key), section)
+    html = replace_control_characters(tostring(page, encoding="unicode", method="html"))
     with text_output(path) as file:
-        file.write(f"<!DOCTYPE html>\n{tostring(page, encoding='unicode', method='html')}\n")
+        file.write(f"<!DOCTYPE html>\n{html}\n")
 
 
 def _add_section(parent: Element, section: Section) -> None:

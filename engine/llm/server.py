@@ -209,4 +209,6 @@ def _read_reply(choice: Any) -> _Reply:
     positions = (choice.get("logprobs") or {}).get("content")
     likeliest = positions[0]["top_logprobs"] if positions else []
     first_tokens = tuple((each["token"], math.exp(each["logprob"])) for each in likeliest)
-    return _Reply(text.strip(), thought.strip(), choice["finish_reason"] == "stop", first_tokens)
+    # A reply that is cut short may end in half a character, which could not be stored.
+    text, thought = (_SURROGATES.sub("?", part).strip() for part in (text, thought))
+    return _Reply(text, thought, choice["finish_reason"] == "stop", first_tokens)

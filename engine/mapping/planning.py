@@ -5,6 +5,7 @@ from dataclasses import replace
 from icdesk.db import maps
 from icdesk.db.codes import CodeSet, System
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_name
 from icdesk.db.rows import Map, Role
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
@@ -32,6 +33,7 @@ def check_names(store: Store, name: str, source: str, target: str, role: Role) -
 def check_new_name(name: str) -> None:
     if not name.strip():
         raise IcdeskError("A map needs a name. Give one, such as digestive.")
+    check_name(name, "The new map")
     if "@" in name:
         raise IcdeskError(f"{name!r} would pass for a frozen version. Choose a name without @.")
 

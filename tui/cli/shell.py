@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from icdesk.tui.cli.streams import SafeGroup, check_arguments_are_text
+
 if TYPE_CHECKING:
     from icdesk.db.store import Store
     from icdesk.engine.jobs import Observer, Task
@@ -73,7 +75,11 @@ class Session:
 def group(help: str) -> typer.Typer:
     # Plain help keeps rich, which is slow to import, out of `--help`.
     return typer.Typer(
-        help=help, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+        cls=SafeGroup,
+        help=help,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
 
 
@@ -88,9 +94,13 @@ def command(
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(function)
         def run(context: typer.Context, db: Path | None, user: str | None, **options: Any) -> None:
+            from icdesk.db.limits import check_name
+
+            check_arguments_are_text(options.values())
             root = context.find_root().params
             database = db or Path(root["db"] or "icdesk.db")
-            function(Session(database, user or root["user"] or getpass.getuser()), **options)
+            signer = check_name(user or root["user"] or getpass.getuser(), "--user")
+            function(Session(database, signer), **options)
 
         keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         parameters = [
@@ -152,6 +162,7 @@ def progress_line() -> Iterator["Observer"]:
 
     from icdesk.db.jobs import Job
     from icdesk.engine.jobs import describe
+    from icdesk.tui.harmless import harmless
 
     console = Console(stderr=True)
     last = None
@@ -160,7 +171,7 @@ def progress_line() -> Iterator["Observer"]:
         nonlocal last
         step = (job.message, 10 * job.done // max(job.total, 1))
         if console.is_terminal:
-            status.update(Text(describe(job)))
+            status.update(Text(harmless(describe(job))))
         elif step != last:
             say(describe(job))
         last = step
