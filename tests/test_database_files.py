@@ -14,6 +14,7 @@ from icdesk.engine.files.members import read_members
 from icdesk.engine.files.output import write_csv
 from icdesk.engine.files.workbook import write_xlsx
 from icdesk.engine.llm import locate
+from tests.benchmarks import team_stress
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the locks from /proc")
 
@@ -96,3 +97,12 @@ def test_a_pipe_loses_nothing_to_the_check():
     with subprocess.Popen(["echo", "code,title"], stdout=subprocess.PIPE) as echo:
         [member] = read_members(Path(f"/dev/fd/{echo.stdout.fileno()}"))
     assert member.data == b"code,title\n"
+
+
+def test_a_team_that_imports_backs_up_and_is_killed_loses_no_decision(tmp_path):
+    counts, _ = team_stress.stress(
+        tmp_path / "team.db", processes=3, decisions=400, kills=6, seed=1, chore_share=0.15
+    )
+    assert {name: counts[name] for name in team_stress.FAULTS if counts[name]} == {}
+    assert counts["decisions stored"] == 400 and counts["processes killed"] > 0
+    assert list(tmp_path.glob("*.backup"))

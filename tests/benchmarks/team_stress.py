@@ -1,5 +1,8 @@
 """Many processes review one map at once, and some are killed. The map is synthetic.
 
+Between decisions they import, preview, export and back up, all in the database's own folder, while
+other commands open and close the database.
+
 Run `python -m tests.benchmarks.team_stress`. It fails unless every count of faults is zero.
 """
 
@@ -12,15 +15,22 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median, quantiles
 
 from icdesk.db import codesets, log, maps
 from icdesk.db.codes import Classification, Code, System
+from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Role
 from icdesk.db.store import Store
+from icdesk.engine.exchange import exporting
+from icdesk.engine.exchange.formats import Format
+from icdesk.engine.exchange.importing import MapImport, import_map
+from icdesk.engine.lifecycle.backup import back_up
 from icdesk.engine.review.desk import Desk
 from tests.samples import proposal
 
@@ -44,21 +54,54 @@ def build(path, size):
             codes[at]: proposal(chance.uniform(0.1, 1), codes[at : at + 3]) for at in range(size)
         }
         maps.save_proposals(store, map_, maps.add_run(store, map_, "{}", "", "bench"), offers)
+    path.with_name("links.csv").write_text("source,target\nS00000,S00001\nS00001,S00002\n")
 
 
-def work(path, user):
+def preview_folder(store, user):
+    request = MapImport("previewed", store.path.parent, "many", "many", dry_run=True)
+    import_map(store, request, user)
+
+
+def import_file(store, user):
+    request = MapImport(uuid.uuid4().hex, store.path.with_name("links.csv"), "many", "many")
+    import_map(store, request, user)
+
+
+def import_database(store, user):
+    with suppress(IcdeskError):
+        import_map(store, MapImport("mistaken", store.path, "many", "many"), user)
+
+
+def export_over_database(store, user):
+    with suppress(IcdeskError):
+        exporting.export(store, maps.named(store, "stress"), store.path, Format.CSV, None, None)
+
+
+def make_backup(store, user):
+    back_up(store, store.path.with_name(f"{uuid.uuid4().hex}.backup"))
+
+
+CHORES = (preview_folder, import_file, import_database, export_over_database, make_backup)
+
+
+def work(path, user, seed, chore_share):
     """Decide as the screen does, without a pause, and acknowledge when the screen would move."""
+    chance = random.Random(seed)
     with Store(path) as store:
         desk = Desk(store, maps.named(store, "stress"), user)
         desk.sit_down()
+        if chore_share:
+            preview_folder(store, user)
         while desk.row and not desk.row.state.status.is_decided:
-            source, number, began = desk.row.source.value, random.randint(1, 3), time.monotonic()
+            source, number, began = desk.row.source.value, chance.randint(1, 3), time.monotonic()
             target = desk.options[number - 1].value
             desk.pick(number)
             # One short write to a pipe arrives whole or not at all.
             os.write(
                 1, f"{json.dumps([user, source, target, time.monotonic() - began])}\n".encode()
             )
+            if chance.random() < chore_share:
+                chance.choice(CHORES)(store, user)
         desk.leave()
 
 
@@ -66,10 +109,13 @@ def work(path, user):
 class Team:
     path: Path
     pipe: int
+    chance: random.Random
+    chore_share: float
     running: dict = field(default_factory=dict)
 
     def start(self, user):
         command = [sys.executable, "-m", __spec__.name, "--work", self.path, user]
+        command += [f"--seed={self.chance.getrandbits(32)}", f"--chores={self.chore_share}"]
         self.running[user] = subprocess.Popen(
             command, stdout=self.pipe, cwd=Path(__file__).parents[2]
         )
@@ -88,12 +134,12 @@ class Team:
         return all(process.poll() is not None for process in self.running.values())
 
 
-def supervise(path, processes, decisions, kills):
+def supervise(path, processes, decisions, kills, seed, chore_share):
     """The acknowledgements, the number of kills, and the number of processes that failed."""
-    chance, acknowledged, killed, unread = random.Random(), [], 0, b""
+    chance, acknowledged, killed, unread = random.Random(seed), [], 0, b""
     due = sorted(chance.sample(range(1, decisions * 9 // 10), kills), reverse=True)
     reading, writing = os.pipe()
-    team = Team(path, writing)
+    team = Team(path, writing, chance, chore_share)
     try:
         for number in range(processes):
             team.start(f"reviewer{number}")
@@ -103,6 +149,8 @@ def supervise(path, processes, decisions, kills):
                 acknowledged += map(json.loads, lines)
             if due and len(acknowledged) >= due[-1]:
                 due.pop()
+                # As any command does. It deletes the log if it finds that nobody holds a lock.
+                Store(path).close()
                 time.sleep(chance.uniform(0, 0.005))
                 # Whoever spoke last is likely to be inside the next transaction.
                 anyone = chance.choice(list(team.running))
@@ -137,10 +185,10 @@ def audit(path, acknowledged, failures):
     } | dict(zip(FAULTS, faults, strict=True))
 
 
-def stress(path, processes, decisions, kills):
-    """The counts, and how long each decision took."""
+def stress(path, processes, decisions, kills, seed=0, chore_share=0):
+    """The counts, and how long each decision took. The seed fixes all but the timing."""
     build(path, decisions)
-    acknowledged, killed, failures = supervise(path, processes, decisions, kills)
+    acknowledged, killed, failures = supervise(path, processes, decisions, kills, seed, chore_share)
     counts = {"processes killed": killed} | audit(path, acknowledged, failures)
     return counts, [seconds for *_, seconds in acknowledged]
 
@@ -150,13 +198,22 @@ def main():
     parser.add_argument("--processes", type=int, default=16)
     parser.add_argument("--decisions", type=int, default=10_000)
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--chores", type=float, default=0.02, help="chance after each decision")
     parser.add_argument("--work", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.work:
-        return work(Path(given.work[0]), given.work[1])
+        return work(Path(given.work[0]), given.work[1], given.seed, given.chores)
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        counts, waits = stress(Path(folder, "t.db"), given.processes, given.decisions, given.kills)
+        counts, waits = stress(
+            Path(folder, "t.db"),
+            given.processes,
+            given.decisions,
+            given.kills,
+            given.seed,
+            given.chores,
+        )
     print(f"| {given.processes} processes | count |\n| --- | --- |")
     print(*(f"| {name} | {count:,} |" for name, count in counts.items()), sep="\n")
     print(
