@@ -98,8 +98,10 @@ def next_blind_chart(
         "WHERE m.corpus_id = n.corpus_id AND m.chart = n.chart)"
     )
     needs_opinion = (
-        "coalesce((SELECT min(is_alone AND user != ?) FROM chart_opinions "
-        f"WHERE note_id = n.id AND set_id = ?), {DRAWN.format(id='n.id', share='?')} "
+        "coalesce((SELECT max(is_alone AND user != ?) FROM notes m INDEXED BY notes_by_chart "
+        "CROSS JOIN standing_opinions ON note_id = m.id AND set_id = ? "
+        "WHERE m.corpus_id = n.corpus_id AND m.chart = n.chart), "
+        f"{DRAWN.format(id='n.id', share='?')} "
         f"AND {is_untouched})"
     )
     parameters = [user, layer.id, share, layer.id]
@@ -158,7 +160,7 @@ def next_code(
         parameters += [layer.scope, taker.user]
     if taker and taker.skips_own_opinions:
         where += (
-            f" AND NOT EXISTS (SELECT 1 FROM chart_opinions o WHERE o.note_id = {_FIRST_NOTE} "
+            " AND NOT EXISTS (SELECT 1 FROM standing_opinions o WHERE o.note_id = a.note_id "
             "AND o.set_id = a.set_id AND user = ? AND (is_alone OR status = 'conflict'))"
         )
         parameters.append(taker.user)

@@ -221,7 +221,7 @@ async def test_opinions_do_not_stand_in_the_way_of_erasure(store, twice):
     await work(store, "ana", AGREE)
     await work(store, "ben", DIFFER)
     erasure.delete_notes(store, [notes.find(store, twice.corpus, "a1").id])
-    assert agreement.chart_agreement(store, twice) is None
+    assert agreement.chart_agreement(store, twice).pairs == 3
     assert "chart A" in await work(store, "ben", "g A enter")
     erasure.delete_corpus(store, twice.corpus)
     assert notes.all_corpora(store) == []

@@ -200,6 +200,28 @@ async def test_adjudication_shows_both_opinions_side_by_side(store, twice, press
     assert state(store, twice).status is Status.CONFLICT
 
 
+@pytest.mark.parametrize(
+    ("first", "presses", "stored"),
+    [
+        (2, "enter", None),
+        (2, "f enter", None),
+        (1, "enter", ("K02.61",)),
+        (2, "j j enter", ("K02.51",)),
+        (2, "j o enter", ("K02.61", "K02.62")),
+    ],
+)
+async def test_enter_on_a_conflict_stores_only_what_somebody_chose(
+    store, twice, first, presses, stored
+):
+    decide(store, twice, "ana", first)
+    decide(store, twice, "ben", 3)
+    async with reviewing(store, user="cho") as cho:
+        await cho.press(f"T enter {presses}")
+        assert ("the two reviewers differ" in cho.sees) == (stored is None)
+    settled = state(store, twice)
+    assert (settled.entry.codes if settled.status.is_decided else None) == stored
+
+
 async def test_the_team_menu_sets_the_share_and_assigns_chapters(store, map_):
     async with reviewing(store) as ana:
         await ana.press("T j j enter 2 0 % enter T j j j enter b e n enter 1 , 9 enter")

@@ -102,4 +102,4 @@ class _Scribe:
         if note is None or layer is None:
             return f"(erased note {note_id})", False
         chart = notes_of_chart(self._store, layer.corpus, note_id)
-        return note.name, standing(self._store, layer, chart).is_blind
+        return note.name, note_id in standing(self._store, layer, chart).blind_notes

@@ -60,6 +60,10 @@ def verdict(state: RowState) -> tuple[Hashable, frozenset[tuple[str, Relation]]]
     return entry.meaning, frozenset((target.code, target.relation) for target in entry.targets)
 
 
+def is_an_opinion(state: RowState, entry: Entry) -> bool:
+    return verdict(RowState(entry=entry)) in map(verdict, signed(state))
+
+
 def disputed(state: RowState) -> list[RowState]:
     """The two opinions, if they differ."""
     given = signed(state)

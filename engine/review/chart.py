@@ -96,7 +96,10 @@ def load(store: Store, layer: AnnotationSet, notes: tuple[Note, ...], user: str 
         standing = chart_opinions.standing(store, layer, notes)
         mentions = [m for note in notes for m in annotation_sets.of_note(store, layer, note.id)]
         if standing.is_blind and user is not None:
-            mentions = _drafted(store, layer, notes, user, mentions)
+            blind = tuple(note for note in notes if note.id in standing.blind_notes)
+            hidden = [m for m in mentions if m.note_id in standing.blind_notes]
+            mentions = [m for m in mentions if m.note_id not in standing.blind_notes]
+            mentions += _drafted(store, layer, blind, user, hidden)
     return Chart(notes, {(m.note_id, m.annotation.key): m for m in mentions}, standing)
 
 

@@ -3,7 +3,7 @@
 They are compared code by code over the whole chart, since either may cite any of its notes.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
@@ -31,11 +31,14 @@ _STRONGEST_FIRST = (
 
 def opinion_of(chart: Chart, user: str) -> ChartOpinion:
     """Handing in vouches for the imported codes that the coder has let stand."""
-    if waiting := [code for code in chart.codes if code.status.awaits_decision]:
+    blind_notes = chart.standing.blind_notes
+    mentions = {place: m for place, m in chart.mentions.items() if m.note_id in blind_notes}
+    codes = replace(chart, mentions=mentions).codes
+    if waiting := [code for code in codes if code.status.awaits_decision]:
         listed = ", ".join(code.key[1] for code in waiting[:5]) + ", …" * (len(waiting) > 5)
         raise IcdeskError(f"Not handed in: first decide {listed}.")
     opinion = ChartOpinion(user, {})
-    for (note_id, key), mention in chart.mentions.items():
+    for (note_id, key), mention in mentions.items():
         said = mention.annotation
         if said.status is CodeStatus.IMPORTED:
             said = signed(said, CodeStatus.ACCEPTED, user)
@@ -64,10 +67,10 @@ def judged(opinions: Iterable[ChartOpinion]) -> list[CodeKey]:
 
 def disputed(chart: Chart, code: ChartCode) -> tuple[ChartOpinion, ...]:
     """The two opinions, if they differ on this code."""
-    opinions = chart.standing.opinions
-    return (
-        opinions if code.status is not CodeStatus.WITHHELD and _differ(opinions, code.key) else ()
-    )
+    if code.status is CodeStatus.WITHHELD:
+        return ()
+    pairs = (chart.standing.pairs.get(m.note_id, ()) for m in (code.lead, *code.mentions))
+    return next((pair for pair in pairs if _differ(pair, code.key)), ())
 
 
 def merged(chart: Chart, opinions: Sequence[ChartOpinion]) -> Edits:
@@ -88,17 +91,41 @@ def merged(chart: Chart, opinions: Sequence[ChartOpinion]) -> Edits:
     return edits
 
 
-def sided(code: ChartCode, opinion: ChartOpinion, user: str) -> Edits:
-    """The code as one coder had it, signed by the adjudicator."""
-    theirs: Mapping[int, Annotation] = opinion.codes.get(code.key, {})
+def sided(chart: Chart, code: ChartCode, opinion: ChartOpinion, user: str) -> Edits:
+    """The code as one coder had it, on the notes that they judged, signed by the adjudicator."""
+    pairs = chart.standing.pairs
+    theirs = {
+        note_id: said
+        for note_id, said in opinion.codes.get(code.key, {}).items()
+        if opinion in pairs.get(note_id, ())
+    }
     edits = {
         mention.note_id: replace(
             mention.annotation, status=CodeStatus.REJECTED, reason=f"not assigned by {opinion.by}"
         )
         for mention in code.mentions
+        if opinion in pairs.get(mention.note_id, ())
     }
     edits |= {id_: said for id_, said in theirs.items() if id_ in edits or said.status.is_asserted}
     return [(note_id, signed(said, said.status, user)) for note_id, said in edits.items()]
+
+
+def as_assigned(chart: Chart, code: ChartCode, user: str) -> Edits:
+    """A disputed code as the coder who assigned it had it, with the evidence that it now has."""
+    opinions = disputed(chart, code)
+    assigning = [one for one in opinions if verdict(one, code.key) is Verdict.ASSIGNED]
+    if not assigning:
+        raise IcdeskError(
+            f"Not saved: neither coder accepted {code.key[1]}. "
+            "Take an opinion with 1 or 2, or accept it yourself with y."
+        )
+    edits = dict(sided(chart, code, assigning[0], user))
+    for mention in code.mentions:
+        theirs, now_has = edits.get(mention.note_id), mention.annotation
+        is_accepted = theirs is not None and theirs.status is CodeStatus.ACCEPTED
+        if is_accepted or (now_has.evidence and now_has.status.awaits_decision):
+            edits[mention.note_id] = signed(now_has, CodeStatus.ACCEPTED, user)
+    return list(edits.items())
 
 
 def _differ(opinions: Sequence[ChartOpinion], key: CodeKey) -> bool:

@@ -55,12 +55,18 @@ class ChartDesk(ChartRoute):
         """Settle a disagreement with the first or the second coder's version of the code."""
         if not (opinions := self.dispute()):
             raise IcdeskError("This code has no differing opinions. Find conflicts with T.")
+        chart, code = self.open_view().chart, self.open_code()
         return self._decide(
-            "adjudicate", chart_blind.sided(self.open_code(), opinions[index], self.user)
+            "adjudicate", chart_blind.sided(chart, code, opinions[index], self.user)
         )
 
     def agree(self) -> None:
-        self._decide("agree", chart_edits.agreed(self.open_code(), self.user))
+        """On a conflict, with the coder who assigned the code."""
+        chart, code = self.open_view().chart, self.open_code()
+        if code.status.awaits_decision and self.dispute():
+            self._decide("agree", chart_blind.as_assigned(chart, code, self.user))
+        else:
+            self._decide("agree", chart_edits.agreed(code, self.user))
 
     def take(self) -> None:
         """Accept a code, even one that is withheld or rejected, and stay on it."""
@@ -187,6 +193,8 @@ class ChartDesk(ChartRoute):
         except Exception:
             is_erased = view and not all(notes.get(self.store, n.id) for n in view.chart.notes)
             self.view, self.stop = None if is_erased else view, stop
+            if self.view and self._log.is_regrouped(self.view.chart):
+                self._show(Stop(self.view.note.id))
             self.reload()
             raise
 

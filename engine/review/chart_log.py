@@ -1,6 +1,7 @@
 """How a coder's work enters the log: into the set, or under blind review into their own draft."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 
 from icdesk.db import chart_opinions, log, notes
@@ -26,7 +27,7 @@ class ChartLog:
         """Whether anything changed."""
         for note_id, _ in edits:
             self.need_note(note_id)
-        changes = self._changes(chart, edits, as_draft=chart.standing.is_blind)
+        changes = self._changes(chart, edits, drafted=chart.standing.blind_notes)
         if not changes:
             return False
         standing = self._standing_as_shown(chart)
@@ -43,27 +44,39 @@ class ChartLog:
         for note in shown.notes:
             self.need_note(note.id)
         own = load(self._store, self._layer, shown.notes, self._user)
-        if own.mentions != shown.mentions or standing.has_handed_in(self._user):
+        is_changed = own.mentions != shown.mentions or self.is_regrouped(shown)
+        if is_changed or standing.has_handed_in(self._user):
             raise StaleRowError("Not handed in: this chart has just changed. Look again.")
-        opinions = [*standing.opinions, chart_blind.opinion_of(own, self._user)]
-        changes = [_opinions_change(own, chart_opinions.dumps(opinions))]
+        opinions = [standing.first] if standing.first else []
+        opinions.append(chart_blind.opinion_of(own, self._user))
+        changes = chart_opinions.handing_in(self._store, self._layer, standing, opinions)
         if len(opinions) == 2:
             shared = load(self._store, self._layer, shown.notes, None)
-            changes += self._changes(shared, chart_blind.merged(shared, opinions), as_draft=False)
+            changes += self._changes(shared, chart_blind.merged(shared, opinions), drafted=())
         log.record(self._store, self._layer.scope, self._user, "hand in", changes)
 
     def withdraw(self, shown: Chart) -> None:
-        changes = [_opinions_change(shown, None)]
+        self._standing_as_shown(shown)
+        changes = chart_opinions.withdrawing(shown.standing.waiting)
         log.record(self._store, self._layer.scope, self._user, "withdraw", changes)
+
+    def is_regrouped(self, shown: Chart) -> bool:
+        """Whether a note has joined or left the chart since it was shown."""
+        now = notes_of_chart(self._store, self._layer.corpus, shown.notes[0].id)
+        return [note.id for note in now] != [note.id for note in shown.notes]
 
     def reverse(self, *, redo: bool) -> tuple[log.Reversal, list[Stop]]:
         """Undo or redo, and say where. An opinion that others have built on stays as it is."""
         scope = self._layer.scope
         subjects = log.next_subjects(self._store, scope, self._user, redo=redo)
         parts = [json.loads(name) for name in subjects]
+        covered = self._covered_notes(subjects)
+        was_closed = bool(covered) and all(map(self._is_closed, covered))
         reversal = (log.redo if redo else log.undo)(self._store, scope, self._user)
         if parts and parts[0][0] == CHART:
-            is_final, stops = bool(reversal.kept), [Stop(parts[0][1])]
+            covered = covered or self._covered_notes(subjects)
+            stops = [Stop(note_id) for note_id in covered]
+            is_final = bool(reversal.kept) or (was_closed and all(map(self._is_closed, covered)))
             # How many codes the second opinion changed says something about the first.
             reversal = replace(reversal, subjects=reversal.subjects[:1])
         elif parts and parts[0][0] == DRAFT:
@@ -80,10 +93,11 @@ class ChartLog:
 
     def history(self, chart: Chart, key: CodeKey) -> list[log.Event]:
         """Of a code, on all the chart's notes. While it is blind, only the person's own."""
-        is_blind = chart.standing.is_blind
-        coders = [self._user] if is_blind else [opinion.by for opinion in chart.standing.opinions]
         events = []
         for note in chart.notes:
+            is_blind = note.id in chart.standing.blind_notes
+            pair = chart.standing.pairs.get(note.id, ())
+            coders = [self._user] if is_blind else [opinion.by for opinion in pair]
             shared = subject(note.id, *key)
             names = [draft_subject(note.id, coder, *key) for coder in coders]
             for name in names if is_blind else [*names, shared]:
@@ -97,8 +111,8 @@ class ChartLog:
 
     def _standing_as_shown(self, chart: Chart) -> chart_opinions.Standing:
         standing = chart_opinions.standing(self._store, self._layer, chart.notes)
-        if standing.is_blind != chart.standing.is_blind:
-            turn = "begun" if standing.is_blind else "ended"
+        if standing.blind_notes != chart.standing.blind_notes:
+            turn = "begun" if standing.blind_notes - chart.standing.blind_notes else "ended"
             raise StaleRowError(f"Not saved: this chart's blind review has {turn}. Look again.")
         return standing
 
@@ -106,9 +120,16 @@ class ChartLog:
         chart_notes = notes_of_chart(self._store, self._layer.corpus, note_id)
         if not chart_notes:
             return False
-        return len(chart_opinions.standing(self._store, self._layer, chart_notes).opinions) == 2
+        return note_id in chart_opinions.standing(self._store, self._layer, chart_notes).pairs
 
-    def _changes(self, chart: Chart, edits: Edits, *, as_draft: bool) -> list[log.Change]:
+    def _covered_notes(self, subjects: list[str]) -> list[int]:
+        """Of the opinions that an action handed in or took back."""
+        if not subjects:
+            return []
+        return chart_opinions.covered_notes(self._store, self._layer, subjects[0])
+
+    def _changes(self, chart: Chart, edits: Edits, *, drafted: Collection[int]) -> list[log.Change]:
+        """Edits of the `drafted` notes go into the person's own draft."""
         changes = []
         for note_id, new in edits:
             old = chart.mentions.get((note_id, new.key))
@@ -117,11 +138,7 @@ class ChartLog:
             before = old.stored_state if old else None
             shown = old.annotation.dumps() if old and before is None else None
             name = subject(note_id, *new.key)
-            if as_draft:
+            if note_id in drafted:
                 name = draft_subject(note_id, self._user, *new.key)
             changes.append(log.Change(name, before, new.dumps(), shown))
         return changes
-
-
-def _opinions_change(chart: Chart, after: str | None) -> log.Change:
-    return log.Change(chart_opinions.chart_subject(chart.notes[0].id), chart.standing.stored, after)

@@ -33,6 +33,7 @@ class Desk(Route):
         """What accepting would store: the row's entry, unless the reviewer points outside it.
 
         An entry of several codes that the reviewer is building is kept wherever they point.
+        In a conflict, an entry that neither reviewer chose counts only once it is pointed at.
         """
         if self.row is None:
             return None
@@ -41,7 +42,14 @@ class Desk(Route):
         points_outside = code and self._has_pointed and code.value not in states.codes_of(entry)
         if code and points_outside and not is_building:
             return Entry.any_of([code.value])
+        if entry and self.is_in_conflict and not self._has_pointed:
+            return entry if blind.is_an_opinion(state, entry) else None
         return entry
+
+    @property
+    def is_in_conflict(self) -> bool:
+        state = self.open_row().state
+        return not state.status.is_decided and bool(blind.disputed(state))
 
     @property
     def is_blind(self) -> bool:
@@ -70,8 +78,12 @@ class Desk(Route):
 
     def accept(self) -> str:
         entry = self.pending
+        if entry is None and self.is_in_conflict:
+            raise IcdeskError(
+                "Not saved: the two reviewers differ. "
+                "Take an opinion with a or b, or pick a candidate by its number."
+            )
         if entry is None:
-            self.open_row()
             raise IcdeskError("There is nothing to accept. Search with /, or press 0 for no map.")
         return self._decide("accept", entry)
 
@@ -109,7 +121,8 @@ class Desk(Route):
 
     def relate(self, relation: Relation) -> None:
         """Set the highlighted target's relation. Giving the same one again clears it."""
-        row, code, entry = self.open_row(), self._pointed_at(), self.pending
+        row, code = self.open_row(), self._pointed_at()
+        entry = self.pending or row.entry
         if entry is None or code not in entry.codes:
             raise IcdeskError(f"{code} is not in the entry. Add it first, with o or &.")
         if any((t.code, t.relation) == (code, relation) for t in entry.targets):
@@ -168,6 +181,7 @@ class Desk(Route):
 
     def _draft(self, kind: str, entry: Entry) -> None:
         self._edit(kind, states.drafted(self.open_row().state, entry))
+        self._has_pointed |= self.is_in_conflict
 
     def _edit(self, kind: str, state: RowState) -> None:
         with self._saving():
