@@ -128,6 +128,16 @@ def test_a_count_that_is_not_available_is_blank(read, nothing):
     assert [code.usage for code in reading.classification.codes] == [7, None]
 
 
+def test_a_count_may_have_an_exponent(read):
+    reading = read("code,title,count\na,A,1e+05\nb,B,2.53E+02\n", "other")
+    assert [code.usage for code in reading.classification.codes] == [100_000, 253]
+
+
+def test_a_line_of_totals_is_named_and_not_its_empty_cells(read):
+    with pytest.raises(IcdeskError, match="line 3: 'Total' is not"):
+        read("code,title,active\nI10,High,yes\nTotal,1,\n", "icd10")
+
+
 def test_national_subdivisions_hang_under_their_who_parent(read):
     text = "code,title\nI48.0,a\nI480A,b\nM45X,c\nM45X2,d\nE11.6A1,e\n"
     parents = {value: parent for value, parent, _ in tree(read(text, "icd10"))}

@@ -2,10 +2,12 @@
 
 import io
 import re
+import zipfile
 
 import openpyxl
 import pytest
 from openpyxl.styles import Font
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from icdesk.engine.files.column_words import truth
 from icdesk.engine.files.columns import ColumnRules, UnreadColumnsError
@@ -44,6 +46,7 @@ def test_the_account_names_every_column_and_the_encoding():
         ("Other", "466.0", "", "holds codes"),
         ("Approved?", "Y", "N", "unapproved (first on line 3)"),
         ("approved", "x", "", "is empty in some rows"),
+        ("Not approved", "yes", "yes", "unapproved"),
         ("ISACTIVE", "1", "0", "withdrawn"),
         ("Retired on", "", "2019-10-01", "withdrawn"),
         ("valid_to", "2999-12-31", "30/09/2015", "withdrawn (first on line 3)"),
@@ -74,6 +77,7 @@ def test_a_column_that_could_change_a_row_stops(header, first, second, cause):
         ("Retired", "", "no"),
         ("Approved", "", ""),
         ("Approved by", "JS", ""),
+        ("Reviewed", "2024-03-01", "1/2/2024"),
         ("valid_from", "2015-10-01", ""),
         ("valid_to", "2999-12-31", ""),
         ("Undotted", "J45909", "R509"),
@@ -127,6 +131,26 @@ def test_struck_out_and_hidden_rows_are_warned_of():
     struck_out, hidden = table.account(RULES).warnings()
     assert "struck out" in struck_out and "(line 3)" in struck_out
     assert "hidden" in hidden and "(line 4)" in hidden
+
+
+def test_words_struck_out_inside_a_cell_are_seen():
+    book, saved, edited = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(["old", "target"])
+    book.active.append(["a", "mixed"])
+    book.save(saved)
+    # Excel keeps a cell's text in a part of its own, which openpyxl does not write.
+    texts = (
+        '<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><si>'
+        "<r><rPr><strike/></rPr><t>J20.9</t></r><r><t>;B34.9</t></r></si></sst>"
+    )
+    listed = f'<Override PartName="/xl/texts.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(edited, "w") as copy:
+        copy.writestr("xl/texts.xml", texts)
+        for name in source.namelist():
+            part = source.read(name).decode().replace("</Types>", listed)
+            copy.writestr(name, part.replace('"inlineStr"><is><t>mixed</t></is>', '"s"><v>0</v>'))
+    [row] = table_of(edited.getvalue()).rows
+    assert (row["target"], row.is_struck_out) == ("J20.9;B34.9", True)
 
 
 def test_an_assumed_legacy_encoding_is_warned_of():

@@ -79,6 +79,11 @@ def test_reading_ahead_may_end_inside_a_quoted_cell(monkeypatch):
     assert streamed('id\ttext\n1\t"One\nTwo\nThree\nFour"\n')[0] == ["One\nTwo\nThree\nFour"]
 
 
+def test_a_wide_table_may_have_fewer_cells():
+    with pytest.raises(IcdeskError, match="over 1,000 columns and 5,000,000 cells"):
+        whole("id,text" + ",x" * 5_000 + "\n" + ("1,Seen" + "," * 5_000 + "\n") * 1_000)
+
+
 def test_a_table_that_is_too_wide_is_refused(read):
     with pytest.raises(IcdeskError, match="over 16,384 columns"):
         read("id,text" + ",x" * 16_383 + "\n1,Seen\n")

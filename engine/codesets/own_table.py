@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from icdesk.db.codes import Kind, System, Term, TermKind
 from icdesk.db.errors import IcdeskError
@@ -52,6 +53,8 @@ _INTACT_NUMBERS = {
     System.ICD10PCS: re.compile(r"\d{7}"),
     System.OTHER: re.compile(r"\d{1,15}"),
 }
+# R writes 100000 as 1e+05.
+_COUNT_WITH_EXPONENT = re.compile(r"\d([.,]\d{1,15})?[Ee]\+(0?\d|1[0-4])")
 _COUNT = re.compile(
     r"\d{1,15}(?=(?:[.,]00?)?$)|[1-9]\d{0,2}(?:[,.'\u2019\s]\d{3}){1,4}(?=(\.00?)?$)"
 )
@@ -64,7 +67,6 @@ def read_own_table(
         member, headers(system), ("code", "title"), columns.named, encoding, ignored=columns.ignored
     )
     in_use = without_retired(member.name, table)
-    account = table.account(_column_rules(system, table), [*_unused(system), *in_use.unread])
     entries, distinct = [], {}
     for row in in_use.rows:
         if system in _WITH_DAGGERS and (pair := _PAIR.fullmatch(visible(row["code"][:40]))):
@@ -72,6 +74,8 @@ def read_own_table(
             distinct[pair[0], use.title, use.usage] = use
         else:
             entries.append(_entry(row, system))
+    # After the rows, because a line of totals leaves cells empty that would pass for marks.
+    account = table.account(_column_rules(system, table), [*_unused(system), *in_use.unread])
     pairs = list(distinct.values())
     entries = _with_pairs(entries, pairs)
     if system is System.OTHER:
@@ -97,7 +101,8 @@ def _column_rules(system: System, table: Table) -> ColumnRules:
     harmless = {*CHAPTER, *other_systems_headers(system)}
     if system is System.OTHER:
         # Anything could be a local code, but a column of this list's own codes may be its parents.
-        listed = {row["code"] for row in table.rows}
+        # Where codes are numbers, any column of small numbers would pass for one.
+        listed = {row["code"] for row in table.rows if not row["code"].isdigit()}
         is_own_code = None if "parent" in table.roles else listed.__contains__
         return ColumnRules("codes", is_own_code, harmless, _OPTIONS)
     return ColumnRules(
@@ -232,6 +237,10 @@ def _chapter(row: Row) -> str | None:
 def _count(row: Row) -> int | None:
     if is_blank(row["count"]):
         return None
+    if _COUNT_WITH_EXPONENT.fullmatch(row["count"]):
+        number = Decimal(row["count"].replace(",", "."))
+        if number == int(number):
+            return int(number)
     found = _COUNT.match(row["count"])
     if found is None or ("count" in row.numeric and not row["count"].isdigit()):
         raise IcdeskError(

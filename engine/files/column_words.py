@@ -23,6 +23,7 @@ _PLACEHOLDERS = frozenset(
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)")
 _ACCENTS = re.compile(r"[\u0300-\u036f'\u2019]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _YEAR = re.compile(r"(?<!\d)(?:19|[2-9]\d)\d\d")
 
 
@@ -118,6 +119,8 @@ class MarkTest:
             return "" if is_unset else self._if_set
         if self._if_many:
             return "" if whole(cell) in ("0", "1") else self._if_many
+        if self._if_unset and _DATE.match(cell):
+            return ""
         meaning = self._if_other or self._if_unset
         return meaning if meaning and not is_in_force(cell) else ""
 

@@ -34,7 +34,9 @@ def read_sheets(member: Member) -> dict[str, list[Line]]:
         with warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it drops, and we need none of them.
             warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(_measured(member), read_only=True, data_only=True)
+            book = openpyxl.load_workbook(
+                _measured(member), read_only=True, data_only=True, rich_text=True
+            )
             return {
                 sheet.title: list(reader.lines(sheet))
                 for sheet in book.worksheets
@@ -92,13 +94,22 @@ class _SheetReader:
                 if cell.value is not None:
                     texts[place], is_number = _shown(cell)
                     numeric += [place] * is_number
-                    if cell.has_style and cell.font.strike:
+                    if _is_struck_out(cell):
                         struck_out.append(place)
                     self._characters += len(texts[place])
                     if self._characters > MAX_FILE_BYTES:
                         raise _too_large(self._member)
             if any(map(str.strip, texts)):
                 yield Line(number, texts, _places(numeric), _places(struck_out), number in hidden)
+
+
+def _is_struck_out(cell: Any) -> bool:
+    """Text in several fonts is a list of runs, of which any may be struck out."""
+    if isinstance(cell.value, list) and any(
+        run.font.strike for run in cell.value if not isinstance(run, str)
+    ):
+        return True
+    return bool(cell.has_style and cell.font.strike)
 
 
 def _places(columns: list[int]) -> frozenset[int]:
@@ -115,7 +126,7 @@ def _hidden_rows(sheet: Any) -> set[int]:
 def _shown(cell: Any) -> tuple[str, bool]:
     """A cell's text, and whether it is a number whose zeros the sheet does not record."""
     value = cell.value
-    if isinstance(value, str | bool):
+    if isinstance(value, str | bool | list):
         return _CONTROL.sub(lambda found: chr(int(found[1], 16)), str(value)), False
     zeros = _ZERO_FORMAT.fullmatch(cell.number_format or "")
     if zeros and len(zeros[1]) > 1 and isinstance(value, int | float):

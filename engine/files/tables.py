@@ -23,6 +23,8 @@ from icdesk.engine.files.sheets import read_sheets
 from icdesk.engine.files.text import DecodedText, decode
 
 HEADER_WITHIN = 50
+_WIDE_COLUMNS = 1_000
+_MOST_CELLS_IF_WIDE = 5_000_000
 _HEADER_CHARACTERS = 2**20
 # How far a streamed table is read ahead to tell whether its cells are quoted.
 _QUOTING_CHARACTERS = 16 * 2**20
@@ -285,6 +287,11 @@ def _find_header(member: Member, request: _Request, text: str) -> tuple[_Header,
 def _from_text(member: Member, request: _Request, text: str) -> tuple[_Header, _Body]:
     check_size(member.name, text)
     header, separator, text = _find_header(member, request, text)
+    if len(header.line.cells) > _WIDE_COLUMNS and text.count(separator) > _MOST_CELLS_IF_WIDE:
+        raise IcdeskError(
+            f"{member.name} has over {_WIDE_COLUMNS:,} columns and {_MOST_CELLS_IF_WIDE:,} cells. "
+            "Save it with only the columns that are needed."
+        )
     quoted = is_quoted(member.name, text, separator, header.line)
 
     def lines() -> Iterator[Line]:

@@ -24,6 +24,14 @@ def decode(member: Member, encoding: str | None = None) -> DecodedText:
             f"{member.name} is in an old Office format, such as .xls, or has a password. "
             "Save it as .xlsx without one, or as CSV."
         )
+    try:
+        return _decoded(member, encoding)
+    except MemoryError:
+        # One emoji makes Python hold a whole text at four bytes a character.
+        raise IcdeskError(f"{member.name} does not fit in memory as text. Split it.") from None
+
+
+def _decoded(member: Member, encoding: str | None) -> DecodedText:
     text, assumed = (_decode_as(member, encoding), "") if encoding else _detect(member)
     if text is None or "\0" in text:
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
