@@ -64,6 +64,18 @@ def origins(store: Store, layer: AnnotationSet) -> dict[int, str]:
     return dict(store.execute("SELECT note_id, origin FROM set_notes WHERE set_id = ?", [layer.id]))
 
 
+def origin(store: Store, layer: AnnotationSet, note_id: int) -> str | None:
+    query = "SELECT origin FROM set_notes WHERE set_id = ? AND note_id = ?"
+    found: str | None = store.scalar(query, [layer.id, note_id])
+    return found
+
+
+def has_blind_work(store: Store, layer: AnnotationSet) -> bool:
+    """Whether the log has drafts or opinions. Only their subjects begin with a word."""
+    query = """SELECT 1 FROM events WHERE scope = ? AND subject BETWEEN '["' AND '[#' LIMIT 1"""
+    return bool(store.scalar(query, [layer.scope]))
+
+
 def put(
     store: Store, layer: AnnotationSet, note_id: int, annotations: Iterable[Annotation], origin: str
 ) -> None:

@@ -33,6 +33,9 @@ class CodeStatus(StrEnum):
         return self not in (CodeStatus.WITHHELD, CodeStatus.REJECTED)
 
 
+_GIVEN_BY_PEOPLE = (CodeStatus.ACCEPTED, CodeStatus.NO_EVIDENCE, CodeStatus.REJECTED)
+
+
 @dataclass(frozen=True, slots=True)
 class Corpus:
     id: int
@@ -103,6 +106,11 @@ class Annotation:
     def key(self) -> tuple[str, str]:
         return self.system, self.code
 
+    @property
+    def is_signed(self) -> bool:
+        """Whether it names who decided it, or has a status that only a person gives."""
+        return bool(self.decided_by) or self.status in _GIVEN_BY_PEOPLE
+
     @classmethod
     def loads(cls, text: str) -> Self:
         fields: dict[str, Any] = json.loads(text)
@@ -127,6 +135,11 @@ class Coded:
     """As suggested or imported. None for a code that a person added."""
     stored_state: str | None
     """The person's version exactly as logged, by which someone else's change is noticed."""
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether a person changed it here, or it came with somebody's decision."""
+        return self.stored_state is not None or self.annotation.is_signed
 
     @property
     def subject(self) -> str:

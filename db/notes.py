@@ -48,6 +48,16 @@ def find(store: Store, corpus: Corpus, name: str) -> Note | None:
     return Note(*row) if row else None
 
 
+def find_labels(store: Store, corpus: Corpus, name: str) -> Note | None:
+    """The note without reading its text, which is "" if it has one."""
+    row = store.execute(
+        "SELECT id, name, chart, category, language, iif(typeof(text) = 'text', '', NULL) "
+        "FROM notes WHERE corpus_id = ? AND name = ?",
+        [corpus.id, name],
+    ).fetchone()
+    return Note(*row) if row else None
+
+
 def count(store: Store, corpus: Corpus) -> int:
     return int(store.scalar("SELECT count(*) FROM notes WHERE corpus_id = ?", [corpus.id]))
 

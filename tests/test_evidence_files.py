@@ -207,3 +207,111 @@ def test_published_mdace_keeps_every_span(store, data, tmp_path, load):
     assert "\n  m/Inpatient\n  m/Profee" in load("m").err
     for part, spans in (("Inpatient", 3936), ("Profee", 5563)):
         assert import_evidence(store, "m", tmp_path / "m" / part, part, ["new"]).evidence == spans
+
+
+def test_a_table_keeps_the_signer_and_their_words(store, load):
+    header = "note_id,code,Decision,reason,Comments,Reviewer,Date,Active,ward\n"
+    rows = "a,B20,Declined,negated,Ask again,ben,31/01/2026,yes,7\nb,B20,,,,,,no,7\n"
+    told = load("t.csv", header + rows).err
+    for line in ("Reviewer as decided by", "not read: ward", "assumed: UTF-8", "not active: 1"):
+        assert line in told
+    [code] = codes(store).values()
+    assert (code.status, code.reason, code.decided_by) == ("rejected", "negated", "ben")
+    assert code.decided_at == "2026-01-31T00:00:00Z"
+    assert notes.comment(store, code.comment_id) == "Ask again"
+
+
+def test_a_negated_row_without_a_span_is_not_assigned(store, load):
+    load("t.csv", "note_id,code,context\na,B20,negated\n")
+    assert codes(store)["B20"].status is CodeStatus.WITHHELD
+
+
+def jsonl(**fields):
+    return json.dumps({"note_id": "a", "annotations": [{"code": "B20", **fields}]})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("t.csv", "note_id,code,negated\na,B20,TRUE\n", "negated"),
+        ("t.csv", "note_id,code,approved\na,B20,no\n", "approved"),
+        ("t.csv", "note_id,code,code2\na,B20,A009\n", "code2"),
+        ("t.jsonl", jsonl(isNegated=True), "isNegated"),
+        ("t.jsonl", jsonl(meta={"assertion": "absent"}), "meta.assertion"),
+        ("t.jsonl", jsonl(also=["A00.9"]), "also"),
+        ("t.jsonl", jsonl(evidence=[{"spans": [[2, 8]], "deleted": 1}]), "deleted"),
+        ("a.ann", "T1\tB20 2 8\tCaries\nA1\tWithdrawn T1\n", "Withdrawn"),
+        ("a.ann", "T1\tB20 2 8\tCaries\nT2\tCue 10 12\ten\nR1\tNegates A:T2 B:T1\n", "Negates"),
+    ],
+)
+def test_an_unread_column_that_changes_the_meaning_must_be_waived(
+    store, load, icdesk, name, content, column
+):
+    refused = load(name, content)
+    assert (refused.code, f"--ignore-column {column}" in refused.err) == (1, True)
+    command = ["evidence", "import", "c", name, "--set", "s", "--codes", "new"]
+    assert f"ignored as asked: {column}" in icdesk(*command, "--ignore-column", column).err
+    assert list(codes(store)) == ["B20"]
+
+
+def test_harmless_json_fields_are_listed(load):
+    assert "not read: model, negated" in load("t", jsonl(model="v2", negated=False)).err
+
+
+def test_named_columns(store, load, icdesk):
+    Path("t.csv").write_text("Brief,Kode\na,B20\n")
+    options = ["--set", "s", "--codes", "new", "--id-column", "brief", "--code-column", "kode"]
+    assert "Kode as code" in icdesk("evidence", "import", "c", "t.csv", *options).err
+
+
+@pytest.mark.parametrize(("stored", "written"), [("12", "12.0"), ("12.0", "12"), ("d", "d.txt")])
+def test_an_id_as_another_program_writes_it(store, load, stored, written):
+    Path("n.csv").write_text(f"id,text\n{stored},Well\n")
+    import_notes(store, "c", [Path("n.csv")])
+    told = load("t.csv", f"note_id,code\n{written},B20\n{stored},A00.9\n").err
+    assert "notes: 1; codes: 2" in told
+
+
+def test_an_id_that_lost_its_zeros_is_explained(store, load):
+    Path("n.csv").write_text("id,text\n0012,Well\n")
+    import_notes(store, "c", [Path("n.csv")])
+    assert "but has '0012'" in load("t.csv", "note_id,code\n12,B20\n").err
+
+
+def test_offsets_that_cut_words_get_a_warning(store, load):
+    Path("z.txt").write_text("患者有霍乱病史", encoding="utf-8")
+    import_notes(store, "c", [Path("z.txt")])
+    header = "note_id,code,start,end\n"
+    assert "inside a word" not in load("t.csv", header + "a,B20,2,8\nz,B20,3,5\n").err
+    assert "inside a word: 2 (" in load("t.csv", header + "a,B20,2,7\na,A00.9,3,9\n").err
+
+
+def test_a_brat_folder_gives_notes_and_then_evidence(store, load, icdesk):
+    Path("brat").mkdir()
+    Path("brat/annotation.conf").write_text("[entities]\nDisorder\n")
+    Path("brat/d.txt").write_text("HIV and\ndisease. No cholera. Caries. Aspirin.")
+    lines = [
+        "T1\tDisorder 0 3;8 15\tHIV disease",
+        "N1\tReference T1 ICD10:B20\tHIV",
+        "#1\tAnnotatorNotes T1\tAsk again",
+        "T2\tDisorder 20 27\tcholera",
+        "#2\tAnnotatorNotes T2\ta00.9",
+        "A1\tNegated T2",
+        "T3\tK02_61 29 35\tCaries",
+        "A2\tAssertion T3 present",
+        "T4\tDrug 37 44\tAspirin",
+    ]
+    Path("brat/d.ann").write_text("\n".join(lines))
+    assert "added to c: 1." in icdesk("notes", "import", "c", "brat").err
+    assert "no code: 1" in load("brat").err
+    found = codes(store)
+    assert {a.key: a.status for a in found.values()} == {
+        ("icd10cm", "A00.9"): "withheld",
+        ("icd10cm", "B20"): "imported",
+        ("icd10cm", "K02.61"): "imported",
+    }
+    assert found["B20"].evidence == (Evidence(((0, 3), (8, 15))),)
+    assert notes.comment(store, found["B20"].comment_id) == "Ask again"
+    assert "brat annotations" in icdesk("notes", "import", "c", "brat/d.ann").err
+    assert "No brat entity" in load("d.ann", lines[-1]).err
+    assert "line 1 is not a brat annotation" in load("d.ann", "T1 Drug 37 44 Aspirin").err

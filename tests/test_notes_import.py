@@ -1,14 +1,18 @@
 import csv
 import gzip
 import json
+import os
 import tracemalloc
 
 import openpyxl
 import pytest
 
 from icdesk.db import notes
+from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.notes.importing import MAX_NOTE_CHARACTERS, import_notes
+from icdesk.engine.notes import importing
+from icdesk.engine.notes.importing import import_notes
+from icdesk.engine.notes.reading import MAX_NOTE_CHARACTERS
 
 TEXTS = [
     '  Señora 🦷,\r\n\r\n"caries"; [**2101**]\tthen\rend \n',
@@ -160,3 +164,67 @@ def test_a_failure_never_removes_a_new_database_that_holds_notes(tmp_path):
 def test_a_line_break_in_the_header_is_no_note(store, tmp_path, icdesk):
     (tmp_path / "a.csv").write_text('"note\nid",text\n1,hello\n')
     assert "added to ward: 1." in icdesk("notes", "import", "ward", "a.csv").err
+
+
+VISIT = {"id": "1", "text": "Well", "age": "71", "sex": "F", "dx": "B20; A00.9", "unit": "Family"}
+
+
+def write_records(path, records):
+    if path.suffix == ".csv":
+        write_table(path, [records[0].keys(), *(record.values() for record in records)])
+    else:
+        path.write_text("\n".join(map(json.dumps, records)))
+
+
+@pytest.mark.parametrize("name", ["n.csv", "n.jsonl"])
+def test_every_column_is_accounted_for(store, tmp_path, icdesk, name):
+    write_records(tmp_path / name, [VISIT | {"deleted": True}])
+    assert "--ignore-column deleted" in icdesk("notes", "import", "c", name).err
+    assert notes.all_corpora(store) == []
+    assert icdesk("notes", "import", "c", name, "--ignore-column", "deleted").code == 0
+    write_records(tmp_path / name, [VISIT | {"active": 1}, VISIT | {"id": "2", "active": False}])
+    told = icdesk("notes", "import", "c", name).err
+    for line in ("not read: age, sex, dx, unit", "assumed: UTF-8", "not active: 1"):
+        assert line in told
+    assert texts(store) == {"1": "Well"}
+
+
+def test_a_note_far_past_the_limit_is_refused_unread(store, tmp_path):
+    (tmp_path / "n.txt").write_bytes(b"word " * MAX_NOTE_CHARACTERS)
+    tracemalloc.start()
+    with pytest.raises(IcdeskError, match="over 5,000,000 characters"):
+        import_notes(store, "c", [tmp_path / "n.txt"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_file_names_that_are_not_utf8_stay_apart(store, tmp_path):
+    for name in (b"M\xfcller.txt", b"M\xf6ller.txt"):
+        (tmp_path / "letters").mkdir(exist_ok=True)
+        (tmp_path / "letters" / os.fsdecode(name)).write_text("Well")
+    import_notes(store, "c", [tmp_path / "letters"])
+    assert set(texts(store)) == {r"M\xfcller", r"M\xf6ller"}
+
+
+def test_others_can_write_while_notes_are_read(store, tmp_path, monkeypatch):
+    def write_meanwhile(*_):
+        with Store(store.path) as other:
+            import_notes(other, "c", [tmp_path / "2.txt"])
+
+    monkeypatch.setattr(importing, "_ROWS_A_REPORT", 2)
+    (tmp_path / "2.txt").write_text("two")
+    (tmp_path / "n.csv").write_text("id,text\n1,one\n2,two\n1,one\n")
+    report = import_notes(store, "c", [tmp_path / "n.csv"], progress=write_meanwhile)
+    assert (report.added, report.unchanged, texts(store)) == (1, 2, {"1": "one", "2": "two"})
+
+
+def test_more_notes_than_wait_in_memory_are_still_all_or_none(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "MAX_STAGED_CHARACTERS", 1)
+    path = tmp_path / "n.csv"
+    path.write_text("id,text\n1,one\n2,two\n1,other\n")
+    with pytest.raises(IcdeskError, match="already taken"):
+        import_notes(store, "c", [path])
+    assert notes.all_corpora(store) == []
+    path.write_text("id,text\n1,one\n2,two\n3,three\n")
+    assert import_notes(store, "c", [path]).added == len(texts(store)) == 3

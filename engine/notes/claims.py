@@ -2,16 +2,46 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from icdesk.db.annotations import Annotation, CodeStatus, Evidence, Span
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_comment, check_name
 from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.exchange.daggers import dual_codes
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.residue import filled
-from icdesk.engine.notes.importing import MAX_NOTE_CHARACTERS, check_label
+from icdesk.engine.notes.accounts import ACTIVE_COLUMNS
+from icdesk.engine.notes.importing import check_label
+from icdesk.engine.notes.reading import MAX_NOTE_CHARACTERS
 
+REVIEW_SPELLINGS = {
+    "status": ("status", "review_status", "decision"),
+    "reason": ("reason", "rejection_reason", "reject_reason"),
+    "comment": ("comment", "comments", "remark", "remarks", "reviewer_comment"),
+    "decided_by": (
+        *("decided_by", "reviewer", "reviewed_by", "signed_by", "approved_by"),
+        *("coder", "coded_by", "annotator"),
+    ),
+    "decided_at": (
+        *("decided_at", "reviewed_at", "review_date", "reviewed_on", "date_reviewed"),
+        *("decision_date", "signed_at", "approved_at", "coded_at"),
+    ),
+    "active": ACTIVE_COLUMNS,
+}
+"""The headers and JSON keys that say what a person made of a code."""
+
+_STATUSES = {header_key(status): status for status in CodeStatus} | {
+    word: status
+    for status, words in {
+        CodeStatus.ACCEPTED: "accept approved agreed verified validated",
+        CodeStatus.IMPORTED: "final active confirmed",
+        CodeStatus.SUGGESTED: "draft pending proposed unreviewed",
+        CodeStatus.REJECTED: "reject declined withdrawn deleted removed enteredinerror",
+    }.items()
+    for word in words.split()
+}
 _SYSTEMS = {system.value: system for system in System}
 # Looser than any one system's shape, since unknown codes are kept. It keeps a note's words out.
 _ICD_CODE = re.compile(r"(?=.*\d)[0-9A-Z]{1,7}(\.[0-9A-Z]{1,5})?(/\d)?|[0-9A-HJ-NP-Z]{7}")
@@ -77,15 +107,23 @@ def bare_annotations(place: str, system: str, code: str, status: str = "") -> li
     values = [
         _code(place, name, part) for part in dual_codes(code, _SYSTEMS.get(name, System.OTHER))
     ]
-    try:
-        known = CodeStatus(
-            re.sub(r"[\s-]", "_", filled(status).strip().lower()) or CodeStatus.IMPORTED
-        )
-    except ValueError:
+    written = filled(status).strip()
+    known = _STATUSES.get(header_key(written)) if written else CodeStatus.IMPORTED
+    if known is None:
         raise IcdeskError(
-            f"{place} has an unknown status. Use one of {', '.join(CodeStatus)}."
-        ) from None
+            f"{place} has an unknown status. Use one of {', '.join(CodeStatus)}; or, if the "
+            "column means something else, waive it with --ignore-column."
+        )
     return [Annotation(name, value, known) for value in values]
+
+
+def reviewed(place: str, annotation: Annotation, reason: str, by: str, at: str) -> Annotation:
+    return replace(
+        annotation,
+        reason=check_comment(reason, place),
+        decided_by=check_name(by, place),
+        decided_at=check_name(at, place),
+    )
 
 
 def _code(place: str, system: str, written: str) -> str:
@@ -119,13 +157,6 @@ def confidence_from(place: str, written: object) -> float | None:
 
 
 def evidence_from(place: str, spans: Sequence[Span], context: str = "") -> Evidence:
-    context = filled(context).strip().lower()
-    # Other tools put the words around a span under this name, and ours is logged for good.
-    if not re.fullmatch(r"[a-z_-]{0,20}", context):
-        raise IcdeskError(
-            f"{place}: the context must be empty or one word, such as negated. "
-            "Mend it, or rename the column if it means something else."
-        )
     if not spans:
         raise IcdeskError(f"{place}: the evidence has no span. Add one, or remove the evidence.")
     for begin, end in spans:
@@ -134,4 +165,15 @@ def evidence_from(place: str, spans: Sequence[Span], context: str = "") -> Evide
                 f"{place}: {f'{begin}-{end}'[:40]} is not a range of a note. "
                 "Count from 0, and end a span after it begins."
             )
-    return Evidence(tuple(sorted(spans)), "" if context == "affirmed" else context)
+    return Evidence(tuple(sorted(spans)), context_from(place, context))
+
+
+def context_from(place: str, written: str) -> str:
+    context = filled(written).strip().lower()
+    # Other tools put the words around a span under this name, and ours is logged for good.
+    if not re.fullmatch(r"[a-z_-]{0,20}", context):
+        raise IcdeskError(
+            f"{place}: the context must be empty or one word, such as negated. "
+            "Mend it or, if the column means something else, add --ignore-column context."
+        )
+    return "" if context == "affirmed" else context

@@ -1,30 +1,31 @@
 """Importing codes with evidence into an annotation set, all or none."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+import getpass
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from icdesk.db import annotation_sets, codesets, note_inventory, notes
-from icdesk.db.annotations import Annotation, AnnotationSet, Note
+from icdesk.db.annotations import Corpus
 from icdesk.db.codes import CodeSet
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_name
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
+from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.exchange.fit import Lexicon, has_kept_zeros, refuse_damaged
-from icdesk.engine.notes.claims import Claim, NoteClaims
+from icdesk.engine.files.columns import Account
+from icdesk.engine.notes.accounts import Accounts
+from icdesk.engine.notes.claims import NoteClaims
+from icdesk.engine.notes.evidence_checks import CheckedNote, Checker
+from icdesk.engine.notes.evidence_merge import Merge, SignedCode
 from icdesk.engine.notes.evidence_reading import Reader, evidence_files
-from icdesk.engine.notes.importing import (
-    DEFAULT_LANGUAGE,
-    check_labels,
-    corpus_for_import,
-    language_code,
-    shown_id,
-)
-from icdesk.engine.notes.quotes import matches_exactly
+from icdesk.engine.notes.importing import check_labels, existing_corpus
+from icdesk.engine.notes.own_csv import EvidenceColumns
+from icdesk.engine.notes.reading import printable_name
 from icdesk.engine.notes.titles import Titles
-
-ORIGIN = "import"
 
 
 @dataclass(slots=True)
@@ -38,13 +39,24 @@ class EvidenceReport:
     replaced: int = 0
     """Notes on which the set had other codes or evidence before."""
     kept: int = 0
-    """Codes that a person had changed, and that stay as that person left them."""
+    """Signed codes that the file lacks or has otherwise, and that stay as they were."""
     inexact: list[str] = field(default_factory=list)
     """The places of quotes that are a character off."""
     unknown: dict[str, list[str]] = field(default_factory=dict)
     """By system, the distinct codes that its code set lacks. They are imported."""
     unchecked: dict[str, int] = field(default_factory=dict)
     """By system without a code set, the number of codes imported."""
+    kept_codes: list[SignedCode] = field(default_factory=list)
+    overwritten: list[SignedCode] = field(default_factory=list)
+    under_review: list[str] = field(default_factory=list)
+    """The notes left out because their chart is under double review."""
+    cut_words: list[str] = field(default_factory=list)
+    """The places of evidence without a quote that begins or ends inside a word."""
+    inactive: int = 0
+    """Rows left out because their `active` column says no."""
+    without_code: int = 0
+    """brat entities left out because they have no code."""
+    columns: tuple[Account, ...] = ()
 
 
 def import_evidence(
@@ -55,31 +67,63 @@ def import_evidence(
     codes: Sequence[str],
     *,
     encoding: str | None = None,
+    columns: EvidenceColumns | None = None,
+    ignore_columns: Sequence[str] = (),
+    user: str | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
 ) -> EvidenceReport:
-    """`codes` names a code set for each system whose codes are to be checked and titled."""
+    """`codes` names a code set for each system whose codes are to be checked and titled.
+
+    The files are read and checked first. Other writers wait only while the result is stored.
+    """
     if not set_name.strip():
         raise IcdeskError("An annotation set needs a name. Give one, such as --set gold.")
+    target = existing_corpus(store, corpus)
+    if not (target and annotation_sets.find(store, target, set_name)):
+        check_name(set_name, "--set")
     members = evidence_files(path)
-    report = EvidenceReport(files=len(members))
-    with store.writing():
-        target = corpus_for_import(store, corpus)
-        code_sets = _code_sets(store, codes)
-        default_system = code_sets[0].system if len(code_sets) == 1 else ""
-        reader = Reader(default_system, note_inventory.has_text(store, target), encoding)
-        by_name = defaultdict(list)
-        for member in members:
-            parts = list(reader.read(member))
-            for code_set in code_sets:
-                _refuse_dropped_zeros(store, member.name, parts, code_set)
-            for part in parts:
-                check_labels(part.place, part.name, part.chart, part.category)
-                by_name[part.name].append(part)
-        if not by_name:
-            raise IcdeskError(f"{path} names no note. Check that it is the right file.")
-        layer = annotation_sets.ensure(store, target, set_name, code_sets)
-        importer = _Importer(store, layer, report)
-        imported = [found for parts in by_name.values() for found in importer.import_note(parts)]
-        _report_codes(Titles(store, layer), imported, report)
+    code_sets = _code_sets(store, codes)
+    accounts = Accounts(ignore_columns)
+    reader = Reader(
+        [code_set.system.value for code_set in code_sets],
+        target is not None and note_inventory.has_text(store, target),
+        encoding,
+        columns or EvidenceColumns(),
+        _code_test(store, code_sets),
+        accounts,
+    )
+    parts: list[NoteClaims] = []
+    for member in members:
+        parts += _vetted(store, member.name, reader.read(member), code_sets)
+    _refuse_empty(path, parts, accounts)
+    checker = Checker(store, corpus, target)
+    checked = checker.checked(parts)
+    report = EvidenceReport(
+        files=len(members),
+        inexact=checker.inexact,
+        cut_words=checker.cut_words,
+        inactive=accounts.inactive,
+        without_code=accounts.passed_over,
+        columns=accounts.listed(),
+    )
+    with store.snapshot() if dry_run else store.writing():
+        target = notes.find_corpus(store, corpus) if dry_run else notes.ensure_corpus(store, corpus)
+        layer = annotation_sets.find(store, target, set_name) if target else None
+        writable = None if dry_run else target
+        note_ids = [
+            _store_note(store, writable, one) if writable else one.note.id for one in checked
+        ]
+        merge = Merge(store, layer, overwrite=overwrite)
+        for note_id, one in zip(note_ids, checked, strict=True):
+            merge.plan(note_id, one.note.name, one.codes, one.systems)
+        if writable:
+            layer = annotation_sets.ensure(store, writable, set_name, code_sets)
+            merge.write(layer, user or getpass.getuser(), printable_name(path))
+    report.replaced, report.under_review = merge.replaced_notes, merge.under_review
+    report.kept, report.kept_codes = len(merge.kept), merge.kept
+    report.overwritten = merge.overwritten
+    _report_codes(Titles(store, layer, code_sets), checked, report)
     return report
 
 
@@ -92,6 +136,34 @@ def _code_sets(store: Store, names: Sequence[str]) -> list[CodeSet]:
                 f"{other.name} and {name} are of the same system. Give one --codes for each system."
             )
     return list(by_system.values())
+
+
+def _code_test(store: Store, code_sets: Sequence[CodeSet]) -> Callable[[str], bool]:
+    @cache
+    def is_listed(word: str) -> bool:
+        return any(codesets.get(store, one, canonical(one.system, word)) for one in code_sets)
+
+    return lambda word: word.isprintable() and is_listed(word)
+
+
+def _vetted(
+    store: Store, name: str, parts: list[NoteClaims], code_sets: Sequence[CodeSet]
+) -> list[NoteClaims]:
+    for code_set in code_sets:
+        _refuse_dropped_zeros(store, name, parts, code_set)
+    for part in parts:
+        check_labels(part.place, part.name, part.chart, part.category)
+    return parts
+
+
+def _refuse_empty(path: Path, parts: Sequence[NoteClaims], accounts: Accounts) -> None:
+    if not parts:
+        raise IcdeskError(f"{path} names no note. Check that it is the right file.")
+    if accounts.passed_over and not any(part.claims for part in parts):
+        raise IcdeskError(
+            f"No brat entity in {path} has a code. Give each its code as a normalisation, such as "
+            "`N1 Reference T1 ICD10:R05`, as its note, or as its type."
+        )
 
 
 def _refuse_dropped_zeros(
@@ -110,86 +182,36 @@ def _refuse_dropped_zeros(
         refuse_damaged(name, Lexicon(codesets.load(store, code_set)).damaged(column, titled))
 
 
-def _report_codes(titles: Titles, imported: Sequence[Annotation], report: EvidenceReport) -> None:
+def _store_note(store: Store, corpus: Corpus, checked: CheckedNote) -> int:
+    """Create the note, or give it the chart and category that it lacks. Returns its id."""
+    in_file = checked.note
+    known = notes.find_labels(store, corpus, in_file.name)
+    is_as_checked = (
+        (known.id, known.text is not None) == (in_file.id, checked.has_text)
+        if known
+        else not in_file.id
+    )
+    if not is_as_checked:
+        raise IcdeskError(
+            f"Somebody has just added or erased the note {in_file.name!r}, so nothing was "
+            "imported. Run the import again."
+        )
+    if known is None:
+        return notes.add(store, corpus, replace(in_file, chart=in_file.chart or in_file.name))
+    chart = in_file.chart if in_file.chart and known.chart == known.name else known.chart
+    filled = replace(known, chart=chart, category=known.category or in_file.category)
+    if filled != known:
+        notes.update(store, filled)
+    return known.id
+
+
+def _report_codes(titles: Titles, checked: Sequence[CheckedNote], report: EvidenceReport) -> None:
+    imported = [code.annotation for one in checked for code in one.codes]
+    report.notes = len(checked)
+    report.without_text = sum(not one.has_text for one in checked)
     report.codes = len(imported)
     report.evidence = sum(len(annotation.evidence) for annotation in imported)
     report.unchecked = dict(Counter(a.system for a in imported if not titles.has_system(a.system)))
     for (system, code), annotation in sorted({a.key: a for a in imported}.items()):
         if titles.has_system(system) and titles.of(annotation) is None:
             report.unknown.setdefault(system, []).append(code)
-
-
-@dataclass(frozen=True, slots=True)
-class _Importer:
-    store: Store
-    layer: AnnotationSet
-    report: EvidenceReport
-
-    def import_note(self, parts: Sequence[NoteClaims]) -> list[Annotation]:
-        _refuse_twin_files(parts)
-        note = self._note(parts[0])
-        by_code = defaultdict(list)
-        for claim in (claim for part in parts for claim in part.claims):
-            by_code[claim.annotation.key].append(claim)
-        imported = [self._annotation(note, claims) for claims in by_code.values()]
-        self._put(note, imported, {part.only_system for part in parts})
-        self.report.notes += 1
-        self.report.without_text += note.text is None
-        return imported
-
-    def _note(self, part: NoteClaims) -> Note:
-        corpus = self.layer.corpus
-        note = notes.find(self.store, corpus, part.name)
-        if note is None:
-            if not part.may_precede_text:
-                raise IcdeskError(
-                    f"{part.place}: {corpus.name} has no note {shown_id(part.name)}. Check the "
-                    "corpus's name, or import the note first with `icdesk notes import`."
-                )
-            language = language_code(part.language or DEFAULT_LANGUAGE)
-            note = Note(0, part.name, part.chart or part.name, part.category, language, None)
-            return replace(note, id=notes.add(self.store, corpus, note))
-        chart = part.chart if part.chart and note.chart == note.name else note.chart
-        filled = replace(note, chart=chart, category=note.category or part.category)
-        if filled != note:
-            notes.update(self.store, filled)
-        return filled
-
-    def _annotation(self, note: Note, claims: Sequence[Claim]) -> Annotation:
-        first = claims[0]
-        for claim in claims:
-            if claim.annotation.status != first.annotation.status:
-                raise IcdeskError(
-                    f"{claim.place} gives {claim.annotation.code} another status than "
-                    f"{first.place}. A code has one status on a note: make them agree."
-                )
-        pieces = [piece for claim in claims for piece in claim.pieces]
-        if note.text is not None:
-            self.report.inexact += [p.place for p in pieces if not matches_exactly(p, note.text)]
-        evidence = [piece.evidence for piece in pieces]
-        comment = "\n".join(dict.fromkeys(claim.comment for claim in claims if claim.comment))
-        confidences = (claim.annotation.confidence for claim in claims)
-        return replace(
-            first.annotation,
-            evidence=tuple(sorted(evidence) if len(claims) > 1 else evidence),
-            confidence=max((value for value in confidences if value is not None), default=None),
-            comment_id=notes.ensure_comment(self.store, note.id, comment) if comment else None,
-        )
-
-    def _put(self, note: Note, imported: list[Annotation], systems: set[str | None]) -> None:
-        before = annotation_sets.of_note(self.store, self.layer, note.id)
-        originals = [c.original for c in before if c.original and c.stored_state is None]
-        untouched = [a for a in originals if None not in systems and a.system not in systems]
-        self.report.kept += len(before) - len(originals)
-        self.report.replaced += not set(originals) <= {*imported, *untouched}
-        annotation_sets.put(self.store, self.layer, note.id, imported + untouched, ORIGIN)
-
-
-def _refuse_twin_files(parts: Iterable[NoteClaims]) -> None:
-    """A record with a chart speaks for its whole note, so a second would double its evidence."""
-    whole = [part for part in parts if part.chart]
-    if len(whole) > 1:
-        raise IcdeskError(
-            f"{whole[0].place} and {whole[1].place} both annotate the note {whole[0].name!r}. "
-            "Remove one, or import each under its own --set."
-        )

@@ -1,54 +1,93 @@
 """Telling the evidence formats apart by their content."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.files.columns import Account, ColumnRules
 from icdesk.engine.files.members import Member, read_members
 from icdesk.engine.files.tables import Contents, NoHeaderError, contents_of
-from icdesk.engine.notes import codiesp, mdace, own_csv, own_jsonl
+from icdesk.engine.files.text import DecodedText
+from icdesk.engine.notes import brat, codiesp, mdace, own_csv, own_jsonl
+from icdesk.engine.notes.accounts import Accounts, FieldSurvey
 from icdesk.engine.notes.claims import NoteClaims
 from icdesk.engine.notes.json_records import read_document
+from icdesk.engine.notes.own_csv import EvidenceColumns
 
+_JSON_START = re.compile(r"\s*+[{\[]")
 _JSON = (".json", ".jsonl", ".ndjson")
-_DATA = (*_JSON, ".csv", ".tsv", ".xlsx")
+_DATA = (*_JSON, ".csv", ".tsv", ".xlsx", ".ann")
+# Fields of the JSON formats that only describe a code.
+_DESCRIPTIONS = ("title", "description")
 
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    default_system: str
-    """For codes that name none. It may be empty."""
+    systems: Sequence[str]
+    """Those of the code sets that the user named."""
     corpus_has_text: bool
     encoding: str | None
+    columns: EvidenceColumns
+    is_code: Callable[[str], bool]
+    accounts: Accounts
 
-    def read(self, member: Member) -> Iterator[NoteClaims]:
+    @property
+    def _default_system(self) -> str:
+        """For codes that name none. It may be empty."""
+        return self.systems[0] if len(self.systems) == 1 else ""
+
+    def read(self, member: Member) -> list[NoteClaims]:
         contents = contents_of(member, self.encoding)
-        if isinstance(contents, str) and contents.lstrip().startswith(("{", "[")):
-            return self._read_json(member.name, contents)
-        return iter(self._read_table(member, contents))
+        is_brat = _suffix(member) == ".ann"
+        if not isinstance(contents, DecodedText) or not (is_brat or _JSON_START.match(contents)):
+            return self._read_table(member, contents)
+        # A brat entity's type may be its code.
+        rules = ColumnRules("evidence", None if is_brat else self.is_code, _DESCRIPTIONS)
+        survey = FieldSurvey(member.name, self.accounts.ignored, rules)
+        if is_brat:
+            claims, without_code = brat.read(member.name, contents, self.systems, survey)
+            self.accounts.passed_over += without_code
+            found = [claims]
+        else:
+            found = list(self._read_json(member.name, contents, survey))
+        self.accounts.add(survey.account(contents.assumed_encoding))
+        return found
 
     def _read_table(self, member: Member, contents: Contents) -> list[NoteClaims]:
-        with suppress(NoHeaderError):
-            return own_csv.read(member, contents, self.default_system)
-        if isinstance(contents, str) and (
-            found := codiesp.read(member.name, contents, self.default_system)
+        try:
+            table = own_csv.find_table(member, contents, self.columns, self.accounts.ignored)
+        except NoHeaderError:
+            return self._read_codiesp(member, contents)
+        options = "--code-column or --status-column"
+        self.accounts.add(table.account(ColumnRules("evidence", self.is_code, options=options)))
+        return own_csv.read(table, self._default_system, self.accounts)
+
+    def _read_codiesp(self, member: Member, contents: Contents) -> list[NoteClaims]:
+        if named := [name for name in self.columns.named.values() if name]:
+            raise IcdeskError(
+                f"{member.name} has no header row with note_id, code and the columns named "
+                f"({', '.join(named)}). Check the header, --id-column and --code-column."
+            )
+        if isinstance(contents, DecodedText) and (
+            found := codiesp.read(member.name, contents, self._default_system)
         ):
+            self.accounts.add(Account(member.name, (), encoding=contents.assumed_encoding))
             return found
         raise IcdeskError(
-            f"{member.name} is not evidence in a known format. Give a CodiEsp or MDACE file, "
-            "our JSON Lines, or a table with the columns note_id, system, code and spans."
+            f"{member.name} is not evidence in a known format. Give a CodiEsp, MDACE or brat "
+            "file, our JSON Lines, or a table with the columns note_id and code (--id-column "
+            "and --code-column name others)."
         )
 
-    def _read_json(self, name: str, text: str) -> Iterator[NoteClaims]:
+    def _read_json(self, name: str, text: str, survey: FieldSurvey) -> Iterator[NoteClaims]:
         for record in read_document(name, text):
             if mdace.recognises(record):
-                yield from mdace.read(record)
+                yield from mdace.read(record, survey)
             elif record.key_like("annotations"):
-                yield own_jsonl.read(
-                    record, self.default_system, corpus_has_text=self.corpus_has_text
-                )
+                reader = own_jsonl.Reader(self._default_system, survey, self.accounts)
+                yield reader.read(record, corpus_has_text=self.corpus_has_text)
             else:
                 raise IcdeskError(
                     f"{record.place} is neither an MDACE chart nor a note with annotations. "

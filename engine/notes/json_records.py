@@ -3,13 +3,20 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.exchange.cells import key as folded
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.grids import LINE_BREAK
+from icdesk.engine.files.members import MAX_JSON_OBJECTS, MAX_JSON_VALUES
+from icdesk.engine.notes.accounts import FieldSurvey
+
+_SHORTEST_TOO_WIDE = min(MAX_JSON_OBJECTS, MAX_JSON_VALUES)
+# Every record repeats the same few keys.
+folded = lru_cache(maxsize=1000)(header_key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +37,24 @@ class Record:
         wanted = folded(name)
         return next((key for key in self.fields if folded(key) == wanted), None)
 
+    def surveyed(self, survey: FieldSurvey, spellings: Mapping[str, Sequence[str]]) -> Self:
+        """The fields that are read, under their roles' names. The survey sees the others."""
+        keys = self.keys_by_role(survey, spellings)
+        survey.see(self.place, self.fields, {key: role for role, key in keys.items()})
+        return type(self)(self.place, {role: self.fields[key] for role, key in keys.items()})
+
+    def keys_by_role(
+        self, survey: FieldSurvey, spellings: Mapping[str, Sequence[str]]
+    ) -> dict[str, str]:
+        """For each role, the first of its spellings that the record has, and that is not waived."""
+        present = {folded(key): key for key in reversed(list(self.fields))}
+        keys = {}
+        for role, names in spellings.items():
+            found = (name if name in self.fields else present.get(folded(name)) for name in names)
+            if key := next((key for key in found if key and not survey.is_waived(key)), None):
+                keys[role] = key
+        return keys
+
     def get(self, name: str) -> object:
         key = self.key_like(name)
         return None if key is None else plain(self.fields[key])
@@ -47,6 +72,11 @@ class Record:
             raise self.fault(key, "Unicode text without a NUL or half a surrogate pair")
         return value
 
+    def flag(self, key: str) -> str:
+        """A yes or no as a table's cell would hold it. Empty if absent."""
+        value = self.get(key)
+        return str(value) if isinstance(value, bool) else self.text(key)
+
     def integer(self, key: str) -> int:
         value = offset(self.get(key))
         if value is None:
@@ -63,6 +93,11 @@ class Record:
 
     def fault(self, key: str, expected: str) -> IcdeskError:
         return IcdeskError(f"{self.place}: {key!r} must be {expected}. Mend it.")
+
+
+def as_named(*names: str) -> dict[str, tuple[str, ...]]:
+    """The spellings of roles that have only their own name."""
+    return {name: (name,) for name in names}
 
 
 def plain(value: object) -> object:
@@ -83,8 +118,18 @@ def offset(value: object) -> int | None:
 
 def read_lines(name: str, lines: Iterable[str]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
+        if len(line) > _SHORTEST_TOO_WIDE:
+            _refuse_too_wide(f"{name}, line {number}", line)
         if line.strip():
             yield Record.of(f"{name}, line {number}", _parse(name, line.rstrip(), number))
+
+
+def _refuse_too_wide(place: str, line: str) -> None:
+    if line.count(",") > MAX_JSON_VALUES or line.count("{") + line.count("[") > MAX_JSON_OBJECTS:
+        raise IcdeskError(
+            f"{place} is too large: the limits for JSON are {MAX_JSON_VALUES:,} values and "
+            f"{MAX_JSON_OBJECTS:,} objects and lists. Save it with one note on each line."
+        )
 
 
 def read_document(name: str, text: str) -> list[Record]:

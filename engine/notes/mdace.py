@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.output import STDOUT, drafting, text_output
+from icdesk.engine.notes.accounts import FieldSurvey
 from icdesk.engine.notes.claims import (
     Claim,
     NoteClaims,
@@ -18,21 +19,26 @@ from icdesk.engine.notes.claims import (
     system_label,
 )
 from icdesk.engine.notes.entries import NoteEntry
-from icdesk.engine.notes.json_records import Record
+from icdesk.engine.notes.json_records import Record, as_named
+
+_CHART = as_named("hadm_id", "notes")
+_NOTE = as_named("note_id", "category", "annotations")
+_ANNOTATION = as_named("begin", "end", "code", "code_system", "covered_text")
 
 
 def recognises(record: Record) -> bool:
     return bool(record.key_like("hadm_id") and record.key_like("notes"))
 
 
-def read(chart: Record) -> Iterator[NoteClaims]:
-    for note in chart.children("notes", "note"):
+def read(record: Record, survey: FieldSurvey) -> Iterator[NoteClaims]:
+    chart = record.surveyed(survey, _CHART)
+    for listed in chart.children("notes", "note"):
+        note = listed.surveyed(survey, _NOTE)
+        spans = note.children("annotations", "annotation")
         yield NoteClaims(
             note.place,
             note.text("note_id").strip(),
-            tuple(
-                c for found in note.children("annotations", "annotation") for c in _claims(found)
-            ),
+            tuple(claim for span in spans for claim in _claims(span.surveyed(survey, _ANNOTATION))),
             chart.text("hadm_id").strip(),
             note.text("category").strip(),
             may_precede_text=True,

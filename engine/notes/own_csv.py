@@ -1,23 +1,28 @@
 """Our evidence table: a row for each piece of evidence, and one for a code that has none."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icdesk.db.annotations import Span
+from icdesk.db.annotations import CodeStatus, Span
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.exchange.times import times_in
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.output import STDOUT, write_csv
 from icdesk.engine.files.residue import filled, whole
-from icdesk.engine.files.tables import Contents, Row, table_in
+from icdesk.engine.files.tables import Contents, Row, Table, table_in
+from icdesk.engine.notes.accounts import Accounts
 from icdesk.engine.notes.claims import (
+    REVIEW_SPELLINGS,
     Claim,
     NoteClaims,
     Quoted,
     bare_annotations,
     confidence_from,
+    context_from,
     evidence_from,
+    reviewed,
 )
 from icdesk.engine.notes.entries import NoteEntry
 from icdesk.engine.notes.reading import ID_COLUMNS
@@ -34,37 +39,85 @@ _SPELLINGS = {column: (column,) for column in COLUMNS} | {
     "note_id": tuple(name for name in ID_COLUMNS if name not in ("row_id", "id")),
     "system": ("system", "code_system", "coding_system"),
     "code": ("code", "icd_code", "dx_code", "diagnosis_code"),
-    "status": ("status", "review_status", "decision"),
+    **REVIEW_SPELLINGS,
     "spans": ("spans", "span", "offsets"),
     "begin": (*_offset_columns("begin"), *_offset_columns("start")),
     "end": (*_offset_columns("end"), *_offset_columns("stop")),
     "text": ("text", "quote", "covered_text", "evidence_text", "span_text", "evidence"),
 }
+_REQUIRED = ("note_id", "code")
+# A reason is logged for good. One of more words may quote the note, and so becomes a comment.
+_MOST_REASON_WORDS = 4
+_NOT_ASSERTED = ("negated", "negative", "absent", "uncertain", "hypothetical", "family")
 _SPAN = re.compile(r"\s*(\d{1,9})(?:\s*[-\u2013]\s*|\s+)(\d{1,9})\s*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def read(member: Member, contents: Contents, default_system: str) -> list[NoteClaims]:
+@dataclass(frozen=True, slots=True)
+class EvidenceColumns:
+    """The headers that the user names. The others are found by their usual names."""
+
+    id: str | None = None
+    code: str | None = None
+    status: str | None = None
+
+    @property
+    def named(self) -> dict[str, str | None]:
+        return {"note_id": self.id, "code": self.code, "status": self.status}
+
+
+def find_table(
+    member: Member, contents: Contents, columns: EvidenceColumns, ignored: Collection[str]
+) -> Table:
     """Raises NoHeaderError for a file that is no such table."""
-    table = table_in(member, contents, _SPELLINGS, ("note_id", "code"))
+    table = table_in(member, contents, _SPELLINGS, _REQUIRED, columns.named, ignored=ignored)
+    # Without a signer, a plain "date" is more likely that of the visit.
+    has_date = "date" in map(str.casefold, table.header)
+    if has_date and "decided_by" in table.roles and "decided_at" not in table.roles:
+        spellings = _SPELLINGS | {"decided_at": ("date",)}
+        return table_in(member, contents, spellings, _REQUIRED, columns.named, ignored=ignored)
+    return table
+
+
+def read(table: Table, default_system: str, accounts: Accounts) -> list[NoteClaims]:
+    times = times_in([row for row in table.rows if filled(row["decided_at"])], "decided_at")
     return [
-        NoteClaims(row.place, row["note_id"], _claims(row, default_system)) for row in table.rows
+        NoteClaims(
+            row.place,
+            row["note_id"],
+            _claims(row, default_system, times)
+            if accounts.is_active(row.place, row["active"])
+            else (),
+        )
+        for row in table.rows
     ]
 
 
-def _claims(row: Row, default_system: str) -> tuple[Claim, ...]:
+def _claims(row: Row, default_system: str, times: Mapping[str, str]) -> tuple[Claim, ...]:
     if damaged := sorted(row.numeric & {"code", "spans"}):
         raise IcdeskError(
             f"{row.place}: the spreadsheet made a number or a date of the {damaged[0]} cell, and "
             "may have changed it. Format the column as text, and fill it in again."
         )
     system = filled(row["system"]) or default_system
-    annotations = bare_annotations(row.place, system, row["code"], row["status"])
+    status, pieces = filled(row["status"]), _pieces(row)
+    reason, comment = filled(row["reason"]), filled(row["comment"])
+    if len(reason.split()) > _MOST_REASON_WORDS:
+        reason, comment = "", f"{reason}\n{comment}".strip()
+    # Without evidence to carry it, "negated" would be lost, and the code would read as assigned.
+    if not pieces and (context := context_from(row.place, row["context"])) in _NOT_ASSERTED:
+        status, reason = status or CodeStatus.WITHHELD, reason or context
     confidence = confidence_from(row.place, row["confidence"])
-    pieces, written = _pieces(row), (row["code"], row["title"])
+    signature = filled(row["decided_by"]), times.get(row["decided_at"], "")
     return tuple(
-        Claim(row.place, replace(annotation, confidence=confidence), pieces, written=written)
-        for annotation in annotations
+        Claim(
+            row.place,
+            reviewed(row.place, replace(bare, confidence=confidence), reason, *signature),
+            pieces,
+            comment,
+            written=(row["code"], row["title"]),
+        )
+        for bare in bare_annotations(row.place, system, row["code"], status)
     )
 
 

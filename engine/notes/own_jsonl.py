@@ -2,51 +2,67 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icdesk.db.annotations import Span
 from icdesk.engine.files.output import STDOUT, text_output
+from icdesk.engine.notes.accounts import Accounts, FieldSurvey
 from icdesk.engine.notes.claims import (
+    REVIEW_SPELLINGS,
     Claim,
     NoteClaims,
     Quoted,
     bare_annotations,
     confidence_from,
     evidence_from,
+    reviewed,
 )
 from icdesk.engine.notes.entries import CodeEntry, NoteEntry
-from icdesk.engine.notes.json_records import Record, offset
+from icdesk.engine.notes.json_records import Record, as_named, offset
+
+_NOTE = as_named("note_id", "chart", "category", "language", "has_text", "annotations")
+_ANNOTATION = {
+    "system": ("system", "code_system"),
+    **as_named("code", "confidence", "evidence"),
+    **REVIEW_SPELLINGS,
+}
+_EVIDENCE = as_named("spans", "text", "context")
 
 
-def read(record: Record, default_system: str, *, corpus_has_text: bool) -> NoteClaims:
-    codes = record.children("annotations", "annotation")
-    return NoteClaims(
-        record.place,
-        record.text("note_id").strip(),
-        tuple(claim for code in codes for claim in _claims(code, default_system)),
-        record.text("chart"),
-        record.text("category"),
-        record.text("language"),
-        may_precede_text=not corpus_has_text or record.get("has_text") is False,
-    )
+@dataclass(frozen=True, slots=True)
+class Reader:
+    default_system: str
+    survey: FieldSurvey
+    accounts: Accounts
 
-
-def _claims(record: Record, default_system: str) -> Iterator[Claim]:
-    place, text = record.place, record.text
-    pieces = tuple(map(_piece, record.children("evidence", "evidence", required=False)))
-    if not pieces and any(record.get(key) is not None for key in ("spans", "end")):
-        raise record.fault("evidence", 'the place of offsets, as in [{"spans": [[12, 20]]}]')
-    system = text("system") or text("code_system") or default_system
-    for bare in bare_annotations(place, system, text("code"), text("status")):
-        annotation = replace(
-            bare,
-            confidence=confidence_from(place, record.get("confidence")),
-            reason=text("reason"),
-            decided_by=text("decided_by"),
-            decided_at=text("decided_at"),
+    def read(self, line: Record, *, corpus_has_text: bool) -> NoteClaims:
+        record = line.surveyed(self.survey, _NOTE)
+        codes = record.children("annotations", "annotation")
+        return NoteClaims(
+            record.place,
+            record.text("note_id").strip(),
+            tuple(claim for code in codes for claim in self._claims(code)),
+            record.text("chart"),
+            record.text("category"),
+            record.text("language"),
+            may_precede_text=not corpus_has_text or record.get("has_text") is False,
         )
-        yield Claim(place, annotation, pieces, text("comment"))
+
+    def _claims(self, code: Record) -> Iterator[Claim]:
+        record = code.surveyed(self.survey, _ANNOTATION)
+        place, text = record.place, record.text
+        if not self.accounts.is_active(place, record.flag("active")):
+            return
+        listed = record.children("evidence", "evidence", required=False)
+        pieces = tuple(_piece(piece.surveyed(self.survey, _EVIDENCE)) for piece in listed)
+        if not pieces and any(code.get(key) is not None for key in ("spans", "end")):
+            raise record.fault("evidence", 'the place of offsets, as in [{"spans": [[12, 20]]}]')
+        system = text("system") or self.default_system
+        confidence = confidence_from(place, record.get("confidence"))
+        for bare in bare_annotations(place, system, text("code"), text("status")):
+            signed = reviewed(place, bare, text("reason"), text("decided_by"), text("decided_at"))
+            yield Claim(place, replace(signed, confidence=confidence), pieces, text("comment"))
 
 
 def _piece(record: Record) -> Quoted:

@@ -1,15 +1,21 @@
 """The titles of an annotation set's codes."""
 
+from collections.abc import Sequence
+
 from icdesk.db import annotation_sets, codesets
 from icdesk.db.annotations import Annotation, AnnotationSet
-from icdesk.db.codes import System
+from icdesk.db.codes import CodeSet, System
 from icdesk.db.store import Store
 
 
 class Titles:
-    def __init__(self, store: Store, layer: AnnotationSet) -> None:
+    def __init__(
+        self, store: Store, layer: AnnotationSet | None, added: Sequence[CodeSet] = ()
+    ) -> None:
+        """`added` are code sets that the set is about to be given."""
         self._store = store
-        self._code_sets = annotation_sets.code_sets_of(store, layer)
+        self._code_sets = annotation_sets.code_sets_of(store, layer) if layer else {}
+        self._code_sets |= {code_set.system.value: code_set for code_set in added}
         # A user's own code set called "cpt" serves the system of that name.
         if other := self._code_sets.get(System.OTHER):
             self._code_sets.setdefault(other.name.lower(), other)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from icdesk.db import annotation_sets, codesets, models, notes
 from icdesk.db.annotations import Annotation, AnnotationSet, CodeStatus, Note
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_name
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from icdesk.engine.encoders.encoder import Encoder
@@ -17,6 +18,7 @@ from icdesk.engine.encoders.hub import FAST_ENCODER
 from icdesk.engine.evidence.leakage import shared_notes
 from icdesk.engine.llm.client import open_llm
 from icdesk.engine.llm.locate import is_server
+from icdesk.engine.notes.double_review import DoubleReview, Stage
 from icdesk.engine.progress import Progress
 from icdesk.engine.suggesting.checking import Checker
 from icdesk.engine.suggesting.finder import Finder
@@ -57,11 +59,11 @@ class _Run:
         if not request.set_name.strip() or ":" in request.set_name:
             raise IcdeskError("A set's name cannot be empty or hold a colon. Choose another.")
         existing = annotation_sets.find(store, self._corpus, request.set_name)
+        if existing is None:
+            check_name(request.set_name, "--set")
         self._written = annotation_sets.origins(store, existing) if existing else {}
-        if not all(origin.startswith(_ORIGIN) for origin in self._written.values()):
-            raise IcdeskError(
-                f"{request.set_name!r} holds imported codes. Name another with --set."
-            )
+        for origin in self._written.values():
+            self._refuse_imported(origin)
         self._given = self._asserted(request.given) if request.given else None
         self._taught: list[Note] = []
         self._examples = self._teaching(request.learn_from) if request.learn_from else {}
@@ -82,14 +84,17 @@ class _Run:
                     counts["kept"] += 1
                 else:
                     results[note.id] = self._suggest(note, checker)
-            with store.writing():
-                for note_id, annotations in results.items():
-                    annotation_sets.put(store, self._layer, note_id, annotations, origin)
-                    counts.update(["read", *(annotation.status for annotation in annotations)])
-            self._progress("suggesting", counts["read"] + counts["kept"] + counts["skipped"], total)
-        if not counts["read"] + counts["kept"]:
+            if results:
+                self._save(results, origin, counts)
+            done = counts["read"] + counts["kept"] + counts["blind"]
+            self._progress("suggesting", done + counts["skipped"], total)
+        if not counts["read"] + counts["kept"] + counts["blind"]:
             raise IcdeskError(
                 f"{self._corpus.name} has no text to read. Add some with `icdesk notes import`."
+            )
+        if counts["blind"]:
+            self._remarks.append(
+                f"Left {counts['blind']:,} notes as they were: their blind review has begun."
             )
         if source := self._request.learn_from:
             shared = shared_notes(self._taught, notes.each_note(store, self._corpus))
@@ -100,6 +105,28 @@ class _Run:
                 f"The language model withheld {checker.withheld:,}.",
             ]
         return " ".join(filter(None, [self._summary(counts), *self._remarks]))
+
+    def _save(
+        self, results: dict[int, list[Annotation]], origin: str, counts: Counter[str]
+    ) -> None:
+        store = self._store
+        with store.writing():
+            review = DoubleReview(store, self._layer)
+            for note_id, annotations in results.items():
+                if earlier := annotation_sets.origin(store, self._layer, note_id):
+                    # An import may have written to the set since this run began.
+                    self._refuse_imported(earlier)
+                    if review.stage(note_id) is Stage.BEGUN:
+                        counts["blind"] += 1
+                        continue
+                annotation_sets.put(store, self._layer, note_id, annotations, origin)
+                counts.update(["read", *(annotation.status for annotation in annotations)])
+
+    def _refuse_imported(self, origin: str) -> None:
+        if not origin.startswith(_ORIGIN):
+            raise IcdeskError(
+                f"{self._request.set_name!r} holds imported codes. Name another with --set."
+            )
 
     @cached_property
     def _layer(self) -> AnnotationSet:

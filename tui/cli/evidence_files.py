@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.tui.cli.note_options import CorpusName, SetName
+from icdesk.tui.cli.note_options import CorpusName, SetName, tell_columns, warn_of_files
 from icdesk.tui.cli.shell import (
     Encoding,
     Json,
@@ -20,13 +20,19 @@ from icdesk.tui.cli.shell import (
     group,
     say,
 )
+from icdesk.tui.cli.table_options import IgnoreColumn
 
 if TYPE_CHECKING:
     from icdesk.engine.notes.evidence_import import EvidenceReport
+    from icdesk.engine.notes.evidence_merge import SignedCode
 
 app = group("")
 
 _EXAMPLES_SHOWN = 8
+
+Column = Annotated[
+    str | None, typer.Option(metavar="C", help="Its header in a table, if it is not found.")
+]
 
 
 class FormatName(StrEnum):
@@ -39,43 +45,96 @@ class FormatName(StrEnum):
 def import_(
     session: Session,
     corpus: CorpusName,
-    path: Annotated[Path, typer.Argument(help="CodiEsp, MDACE, or our CSV or JSON Lines.")],
+    path: Annotated[Path, typer.Argument(help="CodiEsp, MDACE, brat, a table or JSON Lines.")],
     set_name: SetName,
     codes: Annotated[
         list[str], typer.Option(metavar="NAME", help="A code set. Repeat it for each system.")
     ],
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace or remove signed codes too.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and import nothing.")
+    ] = False,
+    id_column: Column = None,
+    code_column: Column = None,
+    status_column: Column = None,
+    ignore_column: IgnoreColumn = None,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Import codes with their evidence, all or none."""
     from icdesk.engine.notes.evidence_import import import_evidence
+    from icdesk.engine.notes.own_csv import EvidenceColumns
 
-    with session.store(create=True) as store:
-        report = import_evidence(store, corpus, path, set_name, codes, encoding=encoding)
+    with session.store(create=not dry_run) as store:
+        report = import_evidence(
+            store,
+            corpus,
+            path,
+            set_name,
+            codes,
+            encoding=encoding,
+            columns=EvidenceColumns(id_column, code_column, status_column),
+            ignore_columns=ignore_column or (),
+            user=session.user,
+            overwrite=overwrite,
+            dry_run=dry_run,
+        )
     if json:
         emit_json(report)
     else:
-        _tell_import(f"{corpus}:{set_name}", report)
+        _tell_import(f"{corpus}:{set_name}", report, dry_run=dry_run)
+    warn_of_files(report.columns)
+    if report.cut_words:
+        say(
+            f"Warning: evidence begins or ends inside a word: {_some(report.cut_words)}. Offsets "
+            "must count characters (not bytes or UTF-16 units) from 0, and end after the last "
+            "one. If the file counts otherwise, mend it and import it again."
+        )
 
 
-def _tell_import(label: str, report: "EvidenceReport") -> None:
+def _tell_import(label: str, report: "EvidenceReport", *, dry_run: bool) -> None:
+    opening = "Dry run, nothing was imported. It would import" if dry_run else "Imported"
+    were = "would be" if dry_run else "were"
     say(
-        f"Imported into {label}. Files: {report.files:,}; notes: {report.notes:,}; "
+        f"{opening} into {label}. Files: {report.files:,}; notes: {report.notes:,}; "
         f"codes: {report.codes:,}; pieces of evidence: {report.evidence:,}."
     )
+    tell_columns(report.columns)
     for heading, count in (
+        ("Rows left out as not active", report.inactive),
+        ("brat entities left out as they have no code", report.without_code),
         ("Notes that await their text from `icdesk notes import`", report.without_text),
-        ("Notes whose earlier codes in this set were replaced", report.replaced),
-        ("Codes that stay as a person left them", report.kept),
+        (f"Notes whose earlier codes in this set {were} replaced", report.replaced),
     ):
         if count:
             say(f"{heading}: {count:,}.")
+    if report.overwritten:
+        _tell_signed(f"Signed codes that {were} overwritten", report.overwritten)
+    if report.replaced and not dry_run:
+        say("What was replaced is in the log. To get it back, review the set and press u.")
+    if report.kept:
+        _tell_signed("Codes that stay as a person left them", report.kept_codes)
+        say("--overwrite would make these follow the file.")
+    if report.under_review:
+        say(f"Notes left out, as their chart is under double review: {_some(report.under_review)}.")
     if report.inexact:
         say(f"Quotes a character off, where the offsets were kept: {_some(report.inexact)}.")
     for system, codes in report.unknown.items():
         say(f"Kept, but not in the {system} code set: {_some(codes)}.")
     for system, count in report.unchecked.items():
         say(f"Kept without titles, as no --codes is for {system}: {count:,}.")
+
+
+def _tell_signed(heading: str, codes: Sequence["SignedCode"]) -> None:
+    say(f"{heading}: {len(codes):,}.")
+    for code in codes[:_EXAMPLES_SHOWN]:
+        signer = f" by {code.decided_by}" if code.decided_by else ""
+        in_file = f"{code.in_file} in the file" if code.in_file else "not in the file"
+        say(f"  {code.note_id}: {code.code}, {code.status}{signer}; {in_file}")
+    if len(codes) > _EXAMPLES_SHOWN:
+        say("  --json lists all.")
 
 
 def _some(items: Sequence[str]) -> str:

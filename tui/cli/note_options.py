@@ -1,8 +1,26 @@
-"""The arguments that the commands on notes and evidence share."""
+"""The arguments and summary lines that the commands on notes and evidence share."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from icdesk.tui.cli.shell import say
+
+if TYPE_CHECKING:
+    from icdesk.engine.files.columns import Account
+
 CorpusName = Annotated[str, typer.Argument(metavar="CORPUS", help="The notes' collection.")]
 SetName = Annotated[str, typer.Option("--set", metavar="SET", help="The annotation set.")]
+
+
+def tell_columns(accounts: Sequence["Account"]) -> None:
+    for account in accounts:
+        for line in account.lines():
+            say(line)
+
+
+def warn_of_files(accounts: Sequence["Account"]) -> None:
+    for account in accounts:
+        for warning in account.warnings():
+            say(f"Warning: {warning}")

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from icdesk.tui.cli.note_options import CorpusName
+from icdesk.tui.cli.note_options import CorpusName, tell_columns, warn_of_files
 from icdesk.tui.cli.shell import Encoding, Json, Session, command, emit_json, emit_table, group, say
+from icdesk.tui.cli.table_options import IgnoreColumn
 
 app = group("Import, list and erase clinical notes.")
 
@@ -35,6 +36,7 @@ def import_(
     only_for: Annotated[
         str | None, typer.Option(metavar="SET", help="Take only the notes that this set covers.")
     ] = None,
+    ignore_column: IgnoreColumn = None,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -51,7 +53,14 @@ def import_(
             columns=Columns(id_column, text_column, chart_column, category_column),
             encoding=encoding,
             only_for=only_for,
+            ignore_columns=ignore_column or (),
             progress=lambda stage, done, _: say(f"{stage}: {done:,}"),
+        )
+    warn_of_files(report.columns)
+    if report.cut_words:
+        say(
+            "Warning: pieces of evidence that awaited this text begin or end inside a word: "
+            f"{report.cut_words:,}. Check that it is the text that was annotated."
         )
     if json:
         emit_json(report)
@@ -62,11 +71,14 @@ def import_(
         ("Known notes given another chart, category or language", report.relabelled),
         ("Already there", report.unchanged),
         ("Left out as blank", report.blank),
+        ("Left out as not active", report.inactive),
+        ("brat files left for `icdesk evidence import`", report.brat_files),
         (f"Left out as not in {only_for}", report.not_wanted),
         ("Annotated notes still without text", report.without_text),
     ):
         if count:
             say(f"{heading}: {count:,}.")
+    tell_columns(report.columns)
 
 
 @command(app, "list", "notes list clinic")
