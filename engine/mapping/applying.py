@@ -1,32 +1,28 @@
 """Recoding a data file with a map, a row at a time."""
 
 import csv
-import gzip
-import re
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
-from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Self
 
-from icdesk.db import codesets
 from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map
 from icdesk.db.store import Store
-from icdesk.engine.exchange.fit import Lexicon, has_kept_zeros, refuse_damaged
-from icdesk.engine.files.grids import MAX_STREAMED_CELL, SEPARATORS, Line, bounded_lines
-from icdesk.engine.files.output import text_output
-from icdesk.engine.files.tables import HEADER_WITHIN, NoHeaderError, locate_columns
-from icdesk.engine.mapping.recoding import Outcome, Recoder, unwrapped
+from icdesk.engine.files.output import STDOUT, text_output
+from icdesk.engine.mapping.data_file import BOM, DataFile, reading
+from icdesk.engine.mapping.lost_zeros import check_zeros
+from icdesk.engine.mapping.mixed_systems import Mixed, VersionColumns, check_mixture
+from icdesk.engine.mapping.recoded_column import Cells, RecodedColumn
+from icdesk.engine.mapping.recoding import Outcome, Recoder
 from icdesk.engine.mapping.request import Many
 
-_SPELLINGS_REMEMBERED = 200_000
 _EXAMPLES = 10
-_BOM = "\ufeff"
-_NUMBER = re.compile(r"\d{1,7}(\.\d{1,2})?")
+
+
+class UnsplitListsError(IcdeskError):
+    """Nothing can be recoded unless the lists in the cells are split."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +30,28 @@ class Applied:
     rows_read: int
     rows_written: int
     outcomes: dict[str, int]
-    """The number of cells with each outcome."""
+    """The number of cells with each outcome. Each code of a split list counts as a cell."""
     unmapped: dict[str, int]
     """The commonest codes that got no target. Cells that are no code are never quoted."""
+    encoding: str = "UTF-8"
+    """In which the file was read."""
+    warnings: tuple[str, ...] = ()
+    """Reasons to doubt that every cell was read as the code that was meant."""
+    unsplit_lists: int = 0
+    """Unknown cells that list codes of the map's source."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Selection:
+    column: str
+    values: frozenset[str]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        column, equals, values = text.partition("=")
+        if not (equals and column.strip()):
+            raise IcdeskError("--where takes COLUMN=VALUE, such as icd_version=9.")
+        return cls(column.strip(), frozenset(v.strip().casefold() for v in values.split(",")))
 
 
 def apply_map(
@@ -50,48 +65,34 @@ def apply_map(
     include_proposed: bool = False,
     dotted: bool = True,
     encoding: str | None = None,
+    where: str | None = None,
+    mixed: Mixed = Mixed.REFUSE,
+    split: bool = False,
 ) -> Applied:
     """Every cell is kept, and each code column gains two: its targets and the outcome."""
     if many is Many.ROWS and len(columns) > 1:
         raise IcdeskError("--many rows takes one column, or rows would multiply each other.")
-    recoder = Recoder(store, map_, many, include_proposed=include_proposed, dotted=dotted)
-    try:
-        with store.snapshot(), _opened(path, encoding) as file:
-            lines = bounded_lines(path.name, file)
-            first = next(lines, "")
-            head = [first.removeprefix(_BOM), *islice(lines, HEADER_WITHIN - 1)]
-            header, separator, places = _located(path, "".join(head), columns)
-            csv.field_size_limit(MAX_STREAMED_CELL)
-            start = header.last_number
-            rows = csv.reader(chain(head[start:], lines), delimiter=separator, strict=True)
-            names = [
-                f"{header.cells[p].strip()}_{end}" for p in places for end in ("mapped", "outcome")
-            ]
-            if taken := set(names) & set(header.cells):
-                raise IcdeskError(f"{path.name} already has a column {min(taken)!r}. Rename it.")
-            stream = _Stream(recoder, places, len(header.cells))
+    selection = None if where is None else _Selection.parse(where)
+    with store.snapshot():
+        recoder = Recoder(
+            store, map_, many, mixed, include_proposed=include_proposed, dotted=dotted
+        )
+        if output == STDOUT and path.is_file():
+            # What is printed cannot be taken back, so any refusal must come first.
+            with reading(path, columns, encoding) as file:
+                trial = _Stream(file, recoder, selection, split=split)
+                deque(trial.rows(), maxlen=0)
+                trial.checked(store, mixed)
+        with reading(path, columns, encoding) as file:
+            stream = _Stream(file, recoder, selection, split=split)
             # The file may be patients' records. Bytes that are not UTF-8 pass through as they are.
             with text_output(output, private=True, errors="surrogateescape") as out:
                 # Without the mark, Excel no longer opens the file as UTF-8.
-                out.write(_BOM if first.startswith(_BOM) else "")
-                writer = csv.writer(out, delimiter=separator)
-                writer.writerow([*header.cells, *names])
-                writer.writerows(stream.recode(rows))
-                stream.refuse_dropped_zeros(path, store, map_)
-                stream.refuse_foreign_codes(path, map_)
-    except csv.Error as error:
-        raise IcdeskError(
-            f"{path.name}, line {start + rows.line_num}: a quote is not closed, or there "
-            "are more cells than headers. Put quotes around any cell that holds the separator."
-        ) from error
-    except (UnicodeError, LookupError) as error:
-        raise IcdeskError(
-            f"{path.name} is not text in {encoding or 'UTF-8'}. "
-            "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise IcdeskError(f"{path.name} is damaged or cut short. Get it again.") from error
-    return stream.summary()
+                out.write(BOM if file.has_bom else "")
+                writer = csv.writer(out, delimiter=file.separator)
+                writer.writerow(stream.header)
+                writer.writerows(stream.rows())
+                return stream.checked(store, mixed)
 
 
 def summary_lines(applied: Applied) -> Iterator[str]:
@@ -100,57 +101,43 @@ def summary_lines(applied: Applied) -> Iterator[str]:
         f"Read {applied.rows_read:,} rows and wrote {applied.rows_written:,}. "
         f"Cells: {outcomes or 'none'}."
     )
-    if Outcome.UNKNOWN in applied.outcomes:
-        yield "An unknown cell holds no code of the map's source, or several codes."
+    yield f"The file was read as {applied.encoding} text."
+    if applied.unsplit_lists:
+        yield f"Cells that list codes: {applied.unsplit_lists:,}. --split recodes each code."
+    elif Outcome.UNKNOWN in applied.outcomes:
+        yield "An unknown cell holds no code of the map's source."
     if applied.unmapped:
         codes = (f"{code} ({count:,})" for code, count in applied.unmapped.items())
         yield f"Unmapped most often: {', '.join(codes)}"
-
-
-def _opened(path: Path, encoding: str | None) -> TextIO:
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        raise IcdeskError(f"{path.name} is a workbook. Save it as CSV, with the codes as text.")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding or "utf-8", errors="surrogateescape", newline="")
-
-
-def _located(path: Path, head: str, columns: Sequence[str]) -> tuple[Line, str, list[int]]:
-    if not head.strip():
-        raise IcdeskError(f"{path.name} is empty. Save it again.")
-    try:
-        return locate_columns(path.name, head, columns)
-    except NoHeaderError:
-        if not "".join(columns).isascii():
-            _require_decoded(head)
-        # Its own message lists a line's cells, which without a header are a patient's.
-        cells = {cell.strip(' "') for cell in re.split(rf"[{SEPARATORS}\r\n]", head)}
-        near = [match for column in columns for match in get_close_matches(column, sorted(cells))]
-        hints = " or ".join(repr(match) for match in near if match not in columns)
-        raise IcdeskError(
-            f"{path.name} has no header row with {' and '.join(map(repr, columns))}. "
-            + (f"Did you mean {hints}?" if hints else "Name each column of codes with --column.")
-        ) from None
-
-
-def _require_decoded(text: str) -> None:
-    """Raises UnicodeError where bytes that were only to pass through must be understood."""
-    text.encode()
+    yield from (f"Warning: {warning}" for warning in applied.warnings)
 
 
 class _Stream:
-    def __init__(self, recoder: Recoder, places: Sequence[int], width: int) -> None:
-        self._recoder, self._places, self._width = recoder, places, width
-        self._read = self._extra = 0
-        self._outcomes: Counter[str] = Counter()
-        self._unmapped: Counter[str] = Counter()
-        self._numbers: dict[str, None] = {}
-        self._answers: dict[str, tuple[tuple[str, str], Sequence[str], list[int]]] = {}
+    """One pass over a file."""
 
-    def recode(self, rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    def __init__(
+        self, file: DataFile, recoder: Recoder, selection: _Selection | None, *, split: bool
+    ) -> None:
+        self._file, self._recoder, self._selection = file, recoder, selection
+        self._columns = [
+            RecodedColumn(recoder, file.header[place].strip(), place, split=split)
+            for place in file.places
+        ]
+        added = [f"{c.name}_{end}" for c in self._columns for end in ("mapped", "outcome")]
+        if taken := set(added) & set(file.header):
+            raise IcdeskError(f"{file.name} already has a column {min(taken)!r}. Rename it.")
+        self.header = [*file.header, *added]
+        self._selected_by = file.place_of(selection.column) if selection else 0
+        self._versions = VersionColumns(file.header, file.first_rows, file.places)
+        self._read = self._skipped = self._extra = 0
+
+    def rows(self) -> Iterator[list[str]]:
         """The hot loop: a cell costs one look-up, and is counted in a list held with its answer."""
-        answers, places, width, read = self._answers, self._places, self._width, 0
-        further: Sequence[str] = ()
-        for row in rows:
+        columns = [(column.place, column.answers, column.learn) for column in self._columns]
+        selected = self._selection.values if self._selection else None
+        versions, width, read = self._versions.values, len(self._file.header), 0
+        further: Sequence[Cells] = ()
+        for row in self._file.rows:
             if len(row) != width:
                 if any(row[width:]):
                     raise csv.Error
@@ -158,48 +145,71 @@ class _Stream:
                     continue
                 row = (row + [""] * width)[:width]
             read += 1
-            for place in places:
-                cells, further, count = answers.get(row[place]) or self._learn(row[place])
+            if selected and row[self._selected_by].strip().casefold() not in selected:
+                self._skipped += 1
+                yield row + ["", Outcome.SKIPPED.value] * len(columns)
+                continue
+            for place, seen in versions:
+                if row[place] not in seen:
+                    self._versions.note(seen, row[place])
+            for place, answers, learn in columns:
+                cells, further, count = answers.get(row[place]) or learn(row[place])
                 count[0] += 1
                 row += cells
             yield row
-            for code in further:
+            for cells in further:
                 self._extra += 1
-                yield [*row[:-2], code, row[-1]]
+                yield [*row[:width], *cells]
         self._read = read
-        self._settle()
 
-    def refuse_dropped_zeros(self, path: Path, store: Store, map_: Map) -> None:
-        """What is left of a code may be another code, so the rows that did map are suspect too."""
-        if self._numbers and not has_kept_zeros(self._numbers):
-            column = [(path.name, number) for number in self._numbers]
-            lexicon = Lexicon(codesets.load(store, map_.source))
-            refuse_damaged(path.name, lexicon.damaged(column, ()))
+    def checked(self, store: Store, mixed: Mixed) -> Applied:
+        """The summary of a finished pass, unless the file's codes cannot be trusted."""
+        outcomes: Counter[str] = Counter()
+        unmapped: Counter[str] = Counter()
+        warnings: list[str] = []
+        for column in self._columns:
+            column.count()
+            outcomes += column.outcomes
+            unmapped += column.unmapped
+            warnings += self._check(store, column, mixed)
+        lists = sum(column.unsplit_lists for column in self._columns)
+        self._refuse_if_nothing_fits(outcomes, lists)
+        outcomes += {Outcome.SKIPPED.value: self._skipped * len(self._columns)}
+        return Applied(
+            *(self._read, self._read + self._extra, dict(outcomes)),
+            unmapped=dict(unmapped.most_common(_EXAMPLES)),
+            encoding=self._file.encoding,
+            warnings=tuple(dict.fromkeys(warnings)),
+            unsplit_lists=lists,
+        )
 
-    def refuse_foreign_codes(self, path: Path, map_: Map) -> None:
-        if self._outcomes.keys() - {Outcome.EMPTY} == {Outcome.UNKNOWN}:
+    def _check(self, store: Store, column: RecodedColumn, mixed: Mixed) -> Iterator[str]:
+        recoder, recoded, unknown = self._recoder, column.recoded, column.unknown
+        system, place = recoder.source.system, f"{self._file.name}, column {column.name}"
+        yield from check_mixture(column.name, system, recoded, unknown, self._versions, mixed)
+        yield from check_zeros(store, recoder, place, recoded, unknown + column.not_in_map)
+        for written, fate in ((recoded, "were recoded as that code"), (unknown, "are unknown")):
+            if count := sum(n for text, n in written.items() if recoder.differs_in_case(text)):
+                yield (
+                    f"Cells of {column.name!r} that match a code of {recoder.source.name} only in "
+                    f"another letter case {fate}: {count:,}. In some code sets, such as Read "
+                    "codes, the case makes another code."
+                )
+
+    def _refuse_if_nothing_fits(self, outcomes: Counter[str], lists: int) -> None:
+        name, source = self._file.name, self._recoder.source
+        if self._selection and self._skipped == self._read > 0:
             raise IcdeskError(
-                f"No cell of that column in {path.name} is a code of {map_.source.name}. "
-                "Check the column, the map's direction, and that a cell holds just one code."
+                f"No row of {name} has that value in {self._selection.column!r}. Check --where."
             )
-
-    def summary(self) -> Applied:
-        unmapped = dict(self._unmapped.most_common(_EXAMPLES))
-        return Applied(self._read, self._read + self._extra, dict(self._outcomes), unmapped)
-
-    def _learn(self, cell: str) -> tuple[tuple[str, str], Sequence[str], list[int]]:
-        if len(self._answers) >= _SPELLINGS_REMEMBERED:
-            self._settle()
-        _require_decoded(cell)
-        if len(self._numbers) < _SPELLINGS_REMEMBERED and _NUMBER.fullmatch(unwrapped(cell)):
-            self._numbers[unwrapped(cell)] = None
-        outcome, (first, *further) = self._recoder.recode(cell)
-        self._answers[cell] = ((first, outcome.value), further, [0])
-        return self._answers[cell]
-
-    def _settle(self) -> None:
-        for cell, ((target, outcome), _, [count]) in self._answers.items():
-            self._outcomes[outcome] += count
-            if not target and (code := self._recoder.quotable(cell)):
-                self._unmapped[code] += count
-        self._answers.clear()
+        if outcomes.keys() - {Outcome.EMPTY} != {Outcome.UNKNOWN}:
+            return
+        if lists:
+            raise UnsplitListsError(
+                f"The cells of that column in {name} list several codes. "
+                "Add --split to recode each."
+            )
+        raise IcdeskError(
+            f"No cell of that column in {name} is a code of {source.name}. "
+            "Check the column, the map's direction, and the codes' letter case."
+        )

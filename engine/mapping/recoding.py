@@ -3,22 +3,24 @@
 import re
 from dataclasses import replace
 from enum import StrEnum
-from functools import reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import product
 
 from icdesk.db import codesets, maps
-from icdesk.db.codes import System
+from icdesk.db.codes import Code, System
 from icdesk.db.entries import Entry, Target
 from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map, Row, Status
 from icdesk.db.store import Store
-from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.exchange.daggers import dual_codes
 from icdesk.engine.files.output import guarded
+from icdesk.engine.mapping.code_cells import spellings
+from icdesk.engine.mapping.mixed_systems import Mixed, is_shared_with_rival
 from icdesk.engine.mapping.request import Many
 
-# Quotes after a padded separator, and the ways to keep a spreadsheet from making a number.
-_WRAPPED = re.compile(r'\s*(?:=?"([^"]*)"|\'([^\']*)\'?)\s*')
+_CODES_REMEMBERED = 50_000
+# Read codes are filled to five characters with dots. H33.. is asthma, and h33.. is not.
+_FILLED_READ_CODE = re.compile(r"(?=.{5}$)\w+\.+")
 
 
 class Outcome(StrEnum):
@@ -29,6 +31,8 @@ class Outcome(StrEnum):
     NONE_IN_SCOPE = "none_in_scope"
     UNDECIDED = "undecided"
     NOT_IN_MAP = "not_in_map"
+    AMBIGUOUS = "ambiguous"
+    SKIPPED = "skipped"
     UNKNOWN = "unknown"
     EMPTY = "empty"
 
@@ -37,21 +41,43 @@ class Recoder:
     """Reads a row when its code is first met, so that a large map costs nothing up front."""
 
     def __init__(
-        self, store: Store, map_: Map, many: Many, *, include_proposed: bool, dotted: bool
+        self,
+        store: Store,
+        map_: Map,
+        many: Many,
+        mixed: Mixed,
+        *,
+        include_proposed: bool,
+        dotted: bool,
     ) -> None:
         if not include_proposed and not maps.tally(store, map_).decided:
             raise IcdeskError(
                 f"Nobody has decided any row of {map_.name}. Review it, or add --include-proposed."
             )
-        self._store, self._map, self._many = store, map_, many
+        self.source, self.many = map_.source, many
+        self._store, self._map, self._mixed = store, map_, mixed
         self._include_proposed = include_proposed
         self._keeps_dots = dotted or map_.target.system is System.OTHER
+        # Several columns, and the lists in cells, meet the same codes again.
+        self.recode = lru_cache(_CODES_REMEMBERED)(self._recode)
+        self.source_code = lru_cache(_CODES_REMEMBERED)(self._source_code)
 
-    def recode(self, cell: str) -> tuple[Outcome, list[str]]:
+    def quotable(self, text: str) -> str | None:
+        """The source code that a cell names. Any other cell may be patient data."""
+        codes = [self.source_code(part) for part in dual_codes(text, self.source.system)]
+        return "+".join(code.value for code in codes if code) if all(codes) else None
+
+    def differs_in_case(self, text: str) -> bool:
+        """Whether a local code is found only when letter case is ignored."""
+        if self.source.system is not System.OTHER:
+            return False
+        return text not in self._local_codes and text.casefold() in self._folded_codes
+
+    def _recode(self, text: str) -> tuple[Outcome, list[str]]:
         """The outcome, and the target cell of each row to write."""
-        if not unwrapped(cell):
+        if not text:
             return Outcome.EMPTY, [""]
-        answers = [self._answer(code) for code in self._codes(cell)]
+        answers = [self._answer(part) for part in dual_codes(text, self.source.system)]
         # Half of a dagger-asterisk pair would pass for the whole.
         for outcome, entry in answers:
             if not entry.targets:
@@ -61,14 +87,15 @@ class Recoder:
             return Outcome.PROPOSED, self._cells(entry)
         return Outcome.SEVERAL if entry.codes[1:] else Outcome.MAPPED, self._cells(entry)
 
-    def _answer(self, code: str) -> tuple[Outcome, Entry]:
-        row = maps.row(self._store, self._map, code)
+    def _answer(self, written: str) -> tuple[Outcome, Entry]:
+        code = self.source_code(written)
+        if code is None:
+            return Outcome.UNKNOWN, Entry()
+        if self._mixed is Mixed.BLANK and is_shared_with_rival(self.source.system, written):
+            return Outcome.AMBIGUOUS, Entry()
+        row = maps.row(self._store, self._map, code.value)
         if row is None:
-            # A local code in another letter case is found only through its code set.
-            known = codesets.get(self._store, self._map.source, code)
-            row = maps.row(self._store, self._map, known.value) if known else None
-            if row is None:
-                return Outcome.NOT_IN_MAP if known else Outcome.UNKNOWN, Entry()
+            return Outcome.NOT_IN_MAP, Entry()
         entry = usable_entry(row, include_proposed=self._include_proposed)
         if entry is None:
             is_narrowed = row.state.status is Status.NONE_IN_SCOPE
@@ -77,14 +104,28 @@ class Recoder:
             return Outcome.PROPOSED, entry
         return Outcome.MAPPED if entry.targets else Outcome.NO_MAP, entry
 
-    def quotable(self, cell: str) -> str | None:
-        """The source code that a cell names. Any other cell may be patient data."""
-        codes = [codesets.get(self._store, self._map.source, code) for code in self._codes(cell)]
-        return "+".join(code.value for code in codes if code) if all(codes) else None
+    def _source_code(self, written: str) -> Code | None:
+        if self.differs_in_case(written):
+            if self._is_case_sensitive:
+                return None
+            written = self._folded_codes[written.casefold()]
+        for spelling in spellings(self.source.system, written):
+            if code := codesets.get(self._store, self.source, spelling):
+                return code
+        return None
 
-    def _codes(self, cell: str) -> list[str]:
-        system = self._map.source.system
-        return [canonical(system, code) for code in dual_codes(unwrapped(cell), system)]
+    @cached_property
+    def _local_codes(self) -> set[str]:
+        return {code.value for code in codesets.each_code(self._store, self.source)}
+
+    @cached_property
+    def _folded_codes(self) -> dict[str, str]:
+        return {code.casefold(): code for code in self._local_codes}
+
+    @cached_property
+    def _is_case_sensitive(self) -> bool:
+        has_twins = len(self._folded_codes) < len(self._local_codes)
+        return has_twins or any(map(_FILLED_READ_CODE.fullmatch, self._local_codes))
 
     def _cells(self, entry: Entry) -> list[str]:
         def spelled(target: Target) -> str:
@@ -98,18 +139,13 @@ class Recoder:
             for t in entry.targets
         )
         plain = Entry(targets)
-        if len(plain.codes) <= 1 or self._many is Many.ROWS:
+        if len(plain.codes) <= 1 or self.many is Many.ROWS:
             cells = list(plain.codes)
-        elif self._many is Many.FIRST:
+        elif self.many is Many.FIRST:
             cells = [" and ".join(choices[0].code for choices in _answers(plain)[0])]
         else:
-            cells = [str(plain)] if self._many is Many.JOIN else []
+            cells = [str(plain)] if self.many is Many.JOIN else []
         return [guarded(cell) for cell in cells] or [""]
-
-
-def unwrapped(cell: str) -> str:
-    found = _WRAPPED.fullmatch(cell)
-    return ((found[1] or found[2] or "") if found else cell).strip()
 
 
 def _both(first: Entry, second: Entry) -> Entry:

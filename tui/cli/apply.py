@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from icdesk.engine.mapping.mixed_systems import Mixed
 from icdesk.engine.mapping.request import Many
 from icdesk.tui.cli.maps import Name
 from icdesk.tui.cli.shell import Encoding, Json, Output, Session, command, emit_json, group, say
@@ -26,6 +27,16 @@ def apply(
         bool, typer.Option("--include-proposed", help="Use undecided proposals too.")
     ] = False,
     dotted: Annotated[bool, typer.Option(help="Write the targets with their dots.")] = True,
+    split: Annotated[
+        bool, typer.Option("--split", help="Recode each code of a cell that lists several.")
+    ] = False,
+    where: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Recode only these rows, as in icd_version=9."),
+    ] = None,
+    mixed: Annotated[
+        Mixed, typer.Option(help="In a column of ICD-9 and ICD-10, for codes that may be either.")
+    ] = Mixed.REFUSE,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -40,6 +51,9 @@ def apply(
             include_proposed=include_proposed,
             dotted=dotted,
             encoding=encoding,
+            where=where,
+            mixed=mixed,
+            split=split,
         )
     if json:
         emit_json(applied)

@@ -1,12 +1,14 @@
 """The questions behind recoding a data file with a map, and chaining two maps."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icdesk.db import maps
 from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map, Role
-from icdesk.engine.mapping.applying import apply_map, summary_lines
+from icdesk.engine.mapping.applying import UnsplitListsError, apply_map, summary_lines
 from icdesk.engine.mapping.composing import compose
+from icdesk.engine.mapping.mixed_systems import Mixed, MixedSystemsError
 from icdesk.engine.mapping.request import Many, job_name
 from icdesk.tui.dialogs import (
     Menu,
@@ -26,6 +28,18 @@ _POLICIES = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Recoding:
+    map: Map
+    path: Path
+    output: Path
+    columns: list[str]
+    many: Many
+    where: str | None = None
+    mixed: Mixed = Mixed.REFUSE
+    split: bool = False
+
+
 def ask_apply(page: Page, map_: Map) -> None:
     bench = page.bench
 
@@ -40,13 +54,50 @@ def ask_apply(page: Page, map_: Map) -> None:
     def with_policy(path: Path, columns: list[str], many: Many) -> None:
         def write(output: Path) -> None:
             names = [column.strip() for column in columns]
-            applied = apply_map(bench.store, map_, path, output, names, many=many)
-            lines = [*summary_lines(applied), f"See {output}."]
-            bench.open(Reader("recoded", lambda width: paragraphs(lines, width)))
+            _recode(page, _Recoding(map_, path, output, names, many))
 
         ask_file_to_write(page, "Write to which file?", f"{path.stem}-recoded.csv", write)
 
     ask_file_to_read(page, "Recode which CSV or TSV file? Only decided rows are used.", with_file)
+
+
+def _recode(page: Page, job: _Recoding) -> None:
+    """Asks about a mixed column, or lists in cells, only when the file turns out to have them."""
+    bench = page.bench
+
+    def offer(heading: str, choices: dict[str, _Recoding | None]) -> None:
+        bench.open(Menu(heading, choices, lambda chosen: chosen and _recode(page, chosen)))
+
+    splitting = {"recode each code of a list": replace(job, split=True)}
+    try:
+        applied = apply_map(
+            *(bench.store, job.map, job.path, job.output, job.columns),
+            many=job.many,
+            where=job.where,
+            mixed=job.mixed,
+            split=job.split,
+        )
+    except MixedSystemsError as error:
+        offer("this file mixes code systems", _ways_to_unmix(job, error))
+        return
+    except UnsplitListsError:
+        offer("the cells list several codes", {**splitting, "recode nothing": None})
+        return
+    lines = [*summary_lines(applied), f"See {job.output}."]
+    bench.open(Reader("recoded", lambda width: paragraphs(lines, width)))
+    if applied.unsplit_lists:
+        heading = f"cells that list several codes: {applied.unsplit_lists:,}"
+        offer(heading, {**splitting, "leave them unknown": None})
+
+
+def _ways_to_unmix(job: _Recoding, error: MixedSystemsError) -> dict[str, _Recoding | None]:
+    ways: dict[str, _Recoding | None] = {f"recode nothing. {error.finding}": None}
+    if error.selection:
+        ways[f"recode only the rows with {error.selection}"] = replace(job, where=error.selection)
+    if job.mixed is Mixed.REFUSE:
+        ways["leave such codes blank"] = replace(job, mixed=Mixed.BLANK)
+    ways[f"recode them all as {job.map.source.system.label}"] = replace(job, mixed=Mixed.RECODE)
+    return ways
 
 
 def ask_compose(page: Page, first: Map) -> None:
