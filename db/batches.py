@@ -83,7 +83,7 @@ def add_members(
         store,
         "INSERT INTO batch_rows SELECT ?, * FROM ({rows})",
         [batch.id],
-        [(m.source in sampled, m.source, m.entry, m.confidence) for m in members],
+        ((m.source in sampled, m.source, m.entry, m.confidence) for m in members),
     )
 
 

@@ -85,7 +85,7 @@ def record(
             "INSERT INTO events (action_id, scope, subject, before, after, shown) "
             "SELECT ?, ?, * FROM ({rows})",
             [action_id, scope],
-            [(change.subject, change.before, change.after, change.shown) for change in changes],
+            ((change.subject, change.before, change.after, change.shown) for change in changes),
         )
     return action_id
 

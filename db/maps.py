@@ -12,6 +12,19 @@ from icdesk.db.errors import unknown_name
 from icdesk.db.rows import Map, Proposal, Role, Row, RowState, Status
 from icdesk.db.store import Store, now
 
+# A new row starts from its last event, if it has one. Logging a large action first, and adding its
+# rows afterwards, therefore writes each row and its indexes once instead of twice.
+_ADD_ROWS = """
+    INSERT INTO map_rows (map_id, code_id, source, chapter, usage, confidence, state, status)
+    SELECT ?1, c.id, c.value, c.chapter, coalesce(c.usage, 0), new.column2,
+        e.after, coalesce(json_extract(e.after, '$.status'), 'proposed')
+    FROM (SELECT ?2 AS set_id, ?3 AS scope) map CROSS JOIN ({rows}) new
+    CROSS JOIN codes c ON c.set_id = map.set_id AND c.value = new.column1
+    LEFT JOIN events e
+        ON e.id = (SELECT max(id) FROM events WHERE scope = map.scope AND subject = new.column1)
+    WHERE true
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Tally:
@@ -70,13 +83,13 @@ def add(store: Store, name: str, source: CodeSet, target: CodeSet, role: Role) -
 
 
 def add_rows(store: Store, map_: Map, sources: Iterable[str]) -> None:
+    missing = (
+        "SELECT j.value AS column1, 0 AS column2 FROM json_each(?4) j "
+        "WHERE NOT EXISTS (SELECT 1 FROM map_rows WHERE map_id = ?1 AND source = j.value)"
+    )
     store.execute(
-        "INSERT INTO map_rows (map_id, code_id, source, chapter, usage) "
-        "SELECT ?1, c.id, c.value, chapter, coalesce(usage, 0) FROM json_each(?3) j "
-        "CROSS JOIN codes c ON c.set_id = ?2 AND c.value = j.value "
-        "WHERE NOT EXISTS (SELECT 1 FROM map_rows WHERE map_id = ?1 AND source = j.value) "
-        "ON CONFLICT DO NOTHING",
-        [map_.id, map_.source.id, json.dumps(list(sources))],
+        f"{_ADD_ROWS.format(rows=missing)} ON CONFLICT DO NOTHING",
+        [map_.id, map_.source.id, map_.scope, json.dumps(list(sources))],
     )
 
 
@@ -129,19 +142,16 @@ def save_stored_proposals(
     with store.writing():
         insert_rows(
             store,
-            "INSERT INTO map_rows (map_id, code_id, source, chapter, usage, confidence) "
-            f"SELECT {map_.id}, id, value, chapter, coalesce(usage, 0), p.column2 "
-            f"FROM ({{rows}}) p CROSS JOIN codes WHERE set_id = {map_.source.id} "
-            "AND value = p.column1 ON CONFLICT DO UPDATE SET confidence = excluded.confidence",
-            [],
-            [(proposal.source, proposal.confidence) for proposal in proposals],
+            f"{_ADD_ROWS} ON CONFLICT DO UPDATE SET confidence = excluded.confidence",
+            [map_.id, map_.source.id, map_.scope],
+            ((proposal.source, proposal.confidence) for proposal in proposals),
         )
         insert_rows(
             store,
             "REPLACE INTO proposals SELECT map_id, code_id, ?, p.column2 FROM ({rows}) p "
             f"CROSS JOIN map_rows ON map_id = {map_.id} AND source = p.column1",
             [run.id],
-            [(proposal.source, proposal.text) for proposal in proposals],
+            ((proposal.source, proposal.text) for proposal in proposals),
         )
 
 

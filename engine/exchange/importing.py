@@ -126,9 +126,9 @@ def import_map(
             raise IcdeskError(_CHANGED_SINCE_PREVIEW)
         changes = {code: c for code, c in changes.items() if code not in revised}
         if changes := changes | _changes(revised):
-            maps.add_rows(store, stored, states)
             detail = compact_json({"file": reading.name, "format": reading.format})
             log.record(store, stored.scope, user, KIND, changes.values(), detail=detail)
+            maps.add_rows(store, stored, states)
     return reported((steps | revised).values()) if revised else report
 
 

@@ -78,11 +78,11 @@ def upgrade(store: Store, old: Map, request: MapUpgrade, user: str) -> Upgraded:
             plan = _Plan(list(maps.each_row(store, old)), sources, targets, source.system)
         new = maps.add(store, request.name, source, target, Role.WORKING)
         lineage.add_origin(store, new, old, user, KIND)
+        # Not in the person's own name, or one undo too many would empty the map.
+        log.record(store, new.scope, f"{user} ({KIND})", KIND, plan.changes.values(), detail=detail)
         if run := _carry_run(store, old, new, user):
             maps.save_stored_proposals(store, new, run, plan.proposals)
         maps.add_rows(store, new, plan.states)
-        # Not in the person's own name, or one undo too many would empty the map.
-        log.record(store, new.scope, f"{user} ({KIND})", KIND, plan.changes.values(), detail=detail)
         _carry_team(store, old, new)
     return plan.outcome(request.name)
 
