@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from icdesk.db import annotation_sets, removal
 from icdesk.db.annotations import Corpus
 from icdesk.db.store import Store
 
@@ -16,10 +17,8 @@ def delete_notes(store: Store, note_ids: Sequence[int]) -> None:
 def delete_corpus(store: Store, corpus: Corpus) -> None:
     with store.writing():
         _delete(store, "SELECT id FROM notes WHERE corpus_id = ?", corpus.id)
-        sets = "SELECT id FROM annotation_sets WHERE corpus_id = ?"
-        for table in ("set_code_sets", "set_tallies"):
-            store.execute(f"DELETE FROM {table} WHERE set_id IN ({sets})", [corpus.id])
-        store.execute("DELETE FROM annotation_sets WHERE corpus_id = ?", [corpus.id])
+        for layer in annotation_sets.all_sets(store, corpus):
+            removal.delete_set(store, layer)
         store.execute("DELETE FROM corpora WHERE id = ?", [corpus.id])
 
 

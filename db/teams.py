@@ -44,6 +44,12 @@ def holder(store: Store, scope: str, user: str, item: int) -> str | None:
     return name
 
 
+def reviewers(store: Store, scope: str) -> tuple[str, ...]:
+    """Everybody who has an item open."""
+    rows = store.execute(f"SELECT user {HELD_BY_OTHERS} ORDER BY user", [scope, ""])
+    return tuple(user for (user,) in rows)
+
+
 def assign(store: Store, map_: Map, user: str, chapter: str) -> None:
     store.execute("REPLACE INTO assignments VALUES (?, ?, ?)", [map_.id, chapter, user])
 

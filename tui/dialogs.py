@@ -109,6 +109,18 @@ class Menu(ListPage):
         return self._then(self._options[self.cursor][1]) if self._options else None
 
 
+class Confirmation(Menu):
+    """A choice of actions under a warning that is shown whole. The first is the harmless one."""
+
+    def __init__(self, warning: str, actions: Mapping[str, Callable[[], object] | None]) -> None:
+        super().__init__("go on?", actions, lambda action: action and action())
+        self._warning = warning
+
+    def body(self, width: int, height: int) -> Lines:
+        warning = wrap(self._warning, width, max(height - self.count() - 1, 1))
+        return [*warning, *super().body(width, height - len(warning))]
+
+
 class Field(Page):
     """A page with a line of text input at its top."""
 

@@ -10,6 +10,7 @@ from icdesk.db.chart_queues import SetTally
 from icdesk.db.errors import IcdeskError
 from icdesk.db.jobs import Job, JobState
 from icdesk.db.maps import Tally
+from icdesk.db.names import Named
 from icdesk.db.rows import Map, Role
 from icdesk.db.store import Store
 from icdesk.engine import jobs
@@ -28,6 +29,7 @@ from icdesk.tui.dialogs import HELP, ListPage
 from icdesk.tui.keys import cursor_keys, keys
 from icdesk.tui.lines import Lines, bar, plain, wrap
 from icdesk.tui.page import Page
+from icdesk.tui.renaming import ask_delete, ask_rename
 from icdesk.tui.reports.forms import ask_report
 
 
@@ -129,6 +131,16 @@ class Home(ListPage):
             lambda page: page.cancel(),
             "cancel job",
         ),
+        keys(
+            "R",
+            "rename the map, set or corpus, or a code set",
+            lambda page: ask_rename(page, page.pointed_at()),
+        ),
+        keys(
+            "D",
+            "delete the map or set, or a code set, after asking",
+            lambda page: ask_delete(page, page.pointed_at()),
+        ),
         HELP,
     )
 
@@ -226,6 +238,14 @@ class Home(ListPage):
         if isinstance(item, MapItem):
             return item.map
         return item.layer if isinstance(item, SetItem) else None
+
+    def pointed_at(self) -> list[Named]:
+        item = self._current() if self._items else None
+        if isinstance(item, MapItem):
+            return [item.map]
+        if isinstance(item, SetItem):
+            return [item.layer, item.layer.corpus]
+        return [item.corpus] if isinstance(item, CorpusItem) else []
 
     def _point_at(self, job_name: str) -> None:
         names = [item.job_name for item in self._items]

@@ -1,12 +1,13 @@
 """The decision log as a table."""
 
+import heapq
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from icdesk.db import annotation_sets, lineage, maps, notes
+from icdesk.db import annotation_sets, codesets, lineage, maps, names, notes, removal
 from icdesk.db.annotations import Annotation, AnnotationSet
 from icdesk.db.chart_opinions import CHART, DRAFT, standing
 from icdesk.db.chart_queues import notes_of_chart
@@ -21,6 +22,8 @@ COLUMNS = (
     *("reverts", "detail", "before", "after", "shown"),
 )
 WITHHELD = "blind review"
+_MAP = "map:"
+_ORIGIN = "origin:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +45,19 @@ def export(store: Store, of: Map | AnnotationSet | None, path: Path) -> None:
 
 def _lines(store: Store, of: Map | AnnotationSet | None) -> Iterator[LogLine]:
     """A frozen or upgraded map's log begins with that of the maps that it came from."""
-    for origin in reversed(lineage.origins(store, of)) if isinstance(of, Map) else ():
-        yield from lineage.log_lines(store, origin.map.scope, origin.action_id)
-        yield from lineage.log_lines(store, origin.scope)
-    yield from lineage.log_lines(store, of.scope if of else None)
+    if of is None:
+        return lineage.log_lines(store, None)
+    parts = [lineage.log_lines(store, of.scope)]
+    named = [of.scope]
+    if isinstance(of, AnnotationSet):
+        named.append(names.scope_of(of.corpus))
+    for step in removal.logged_origins(store, of.id) if isinstance(of, Map) else ():
+        earlier = f"{_MAP}{step.origin_id}"
+        parts.append(lineage.log_lines(store, earlier, step.action_id))
+        parts.append(lineage.log_lines(store, f"{_ORIGIN}{step.map_id}"))
+        named.append(earlier)
+    parts += [lineage.log_lines(store, names.naming_scope(scope)) for scope in named]
+    return heapq.merge(*parts, key=lambda line: line.action_id)
 
 
 class _Scribe:
@@ -54,20 +66,25 @@ class _Scribe:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._maps = {map_.scope: map_ for map_ in maps.all_maps(store)}
-        self._maps |= {lineage.origin_scope(map_): map_ for map_ in self._maps.values()}
         self._sets = {
             layer.scope: layer
             for corpus in notes.all_corpora(store)
             for layer in annotation_sets.all_sets(store, corpus)
         }
+        existing: list[names.Named] = [*self._maps.values(), *self._sets.values()]
+        existing += [*notes.all_corpora(store), *codesets.all_sets(store)]
+        self._names = {scope: f"{name} (deleted)" for scope, name in names.deleted(store).items()}
+        self._names |= {names.scope_of(named): names.full_name(named) for named in existing}
         self._note = cache(self._read_note)
 
     def cells(self, line: LogLine) -> list[object]:
-        if map_ := self._maps.get(line.scope):
-            name, about = map_.name, self._about_row(map_, line)
+        scope = names.named_scope(line.scope).replace(_ORIGIN, _MAP)
+        erased = "(erased corpus)" if scope.startswith("corpus:") else "(erased set)"
+        name = self._names.get(scope, erased)
+        if scope.startswith(_MAP):
+            about = self._about_row(self._maps.get(scope), line)
         else:
-            layer = self._sets.get(line.scope)
-            name, about = layer.label if layer else "(erased set)", self._about_code(layer, line)
+            about = self._about_code(self._sets.get(scope), line)
         if about.is_blind:
             line = replace(line, kind=WITHHELD, before=None, after=None, shown=None)
         return [
@@ -76,11 +93,11 @@ class _Scribe:
             *(line.reverts, line.detail, line.before, line.after, line.shown),
         ]
 
-    def _about_row(self, map_: Map, line: LogLine) -> _About:
+    def _about_row(self, map_: Map | None, line: LogLine) -> _About:
         code, after = line.subject, RowState.loads(line.after)
         if code is None:
             return _About()
-        if after.opinions or RowState.loads(line.before).opinions:
+        if map_ and (after.opinions or RowState.loads(line.before).opinions):
             row = maps.row(self._store, map_, code)
             if row and blind.is_blind(row.state, code, 1):
                 return _About(code=code, is_blind=True)
@@ -99,7 +116,9 @@ class _Scribe:
     def _read_note(self, layer: AnnotationSet | None, note_id: int) -> tuple[str, bool]:
         """Its name, and whether its chart is under blind review."""
         note = notes.get(self._store, note_id)
-        if note is None or layer is None:
+        if note is None:
             return f"(erased note {note_id})", False
+        if layer is None:
+            return note.name, False
         chart = notes_of_chart(self._store, layer.corpus, note_id)
         return note.name, note_id in standing(self._store, layer, chart).blind_notes

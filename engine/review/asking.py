@@ -61,6 +61,7 @@ def job_name(map_: Map, user: str) -> str:
 
 def ask(desk: Desk) -> None:
     """Start a background job, with the model that ICDESK_LLM names or else the last run's."""
+    desk.follow_renaming()
     row, run = desk.open_row(), maps.last_run(desk.store, desk.map)
     request = MapRun.loads(run.settings) if run else MapRun("", "", "")
     llm = os.environ.get("ICDESK_LLM") or request.llm

@@ -10,6 +10,7 @@ from icdesk.db.chart_opinions import ChartOpinion
 from icdesk.db.chart_queues import Stop
 from icdesk.db.codes import Code, CodeSet, Kind
 from icdesk.db.errors import IcdeskError
+from icdesk.db.names import DeletedError
 from icdesk.db.store import Store
 from icdesk.engine.review import chart_blind, chart_edits, team
 from icdesk.engine.review.chart import ChartCode, CodeKey, Piece
@@ -188,8 +189,11 @@ class ChartDesk(ChartRoute):
         """A transaction. If it fails, the desk stays on its chart, as the database now has it."""
         view, stop = self.view, self.stop
         try:
-            with self.store.writing():
+            with self._writing():
                 yield
+        except DeletedError:
+            self.view = None
+            raise
         except Exception:
             is_erased = view and not all(notes.get(self.store, n.id) for n in view.chart.notes)
             self.view, self.stop = None if is_erased else view, stop

@@ -1,9 +1,10 @@
 """One person's way through an annotation set: their queue, their place, and their lease."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
-from icdesk.db import chart_queues, places, teams
+from icdesk.db import chart_queues, names, places, teams
 from icdesk.db.annotations import AnnotationSet, CodeStatus
 from icdesk.db.chart_queues import ChartOrder, ChartQueue, Stop
 from icdesk.db.errors import IcdeskError
@@ -46,9 +47,14 @@ class ChartRoute:
     def sit_down(self) -> None:
         """Begin to take leases."""
         self._is_seated = True
-        with self.store.writing():
+        with self._writing():
             self._resume()
             self._hold()
+
+    def follow_renaming(self) -> bool:
+        """Whether the set or its corpus has another name now. Raises if it was deleted."""
+        before, self.layer = self.layer, names.current(self.store, self.layer)
+        return self.layer != before
 
     def leave(self) -> None:
         self._is_seated = False
@@ -56,12 +62,13 @@ class ChartRoute:
 
     def open_view(self) -> ChartView:
         if self.view is None:
+            names.need(self.store, self.layer)
             raise IcdeskError("No chart is open. Press [ to look back, or s to change the queue.")
         return self.view
 
     def turn(self, *, backward: bool = False) -> None:
         """To the queue's next chart, decided or not."""
-        with self.store.writing():
+        with self._writing():
             if self.view is None:
                 stop = self.stop if backward else None
                 self.go(stop or self._first())
@@ -80,7 +87,7 @@ class ChartRoute:
         self.go(stop)
 
     def use_queue(self, queue: ChartQueue) -> None:
-        with self.store.writing():
+        with self._writing():
             before, self.queue = self.queue, queue
             stop = self._first()
             if stop is None:
@@ -118,9 +125,16 @@ class ChartRoute:
         if stop and code and self.queue.order is ChartOrder.CHART:
             stop = Stop(code.lead.note_id, *code.key)
         place = asdict(self.queue) | {"stop": asdict(stop) if stop and self.view else None}
-        with self.store.writing():
+        with self._writing():
             places.remember(self.store, self.layer.scope, self.user, place)
             self._hold()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A transaction, unless the set has been deleted."""
+        with self.store.writing():
+            names.need(self.store, self.layer)
+            yield
 
     def _hold(self) -> None:
         if self._is_seated:

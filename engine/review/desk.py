@@ -207,7 +207,7 @@ class Desk(Route):
         """A transaction. If it fails, the desk stays on its row, as the database now has it."""
         row = self.row
         try:
-            with self.store.writing():
+            with self._writing():
                 yield
         except Exception:
             self.row = row

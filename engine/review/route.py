@@ -1,8 +1,10 @@
 """One person's way through a map: their queue, their place in it, and their lease on that row."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
-from icdesk.db import maps, places, queues, teams
+from icdesk.db import maps, names, places, queues, teams
 from icdesk.db.errors import IcdeskError
 from icdesk.db.queues import Order, Queue, Taker
 from icdesk.db.rows import UNDECIDED, Map, Role, Row, Status
@@ -40,6 +42,7 @@ class Route:
 
     def open_row(self) -> Row:
         if self.row is None:
+            names.need(self.store, self.map)
             raise IcdeskError("No row is open. Press [ to look back, or s to change the queue.")
         return self.row
 
@@ -50,22 +53,28 @@ class Route:
     def sit_down(self) -> None:
         """Begin to take leases. A desk that serves one command takes none."""
         self._is_seated = self.map.role is Role.WORKING
-        with self.store.writing():
+        with self._writing():
             self._resume()
             self._hold()
+
+    def follow_renaming(self) -> bool:
+        """Whether the map or its code sets have other names now. Raises if it was deleted."""
+        before, self.map = self.map, names.current(self.store, self.map)
+        return self.map != before
 
     def leave(self) -> None:
         self._is_seated = False
         teams.release(self.store, self.map.scope, self.user)
 
     def turn(self, *, backward: bool = False) -> None:
-        with self.store.writing():
+        with self._writing():
             row = self._step(self.row, backward=backward)
             if row is None:
                 raise IcdeskError(f"That is the {'start' if backward else 'end'} of the queue.")
             self._go(row)
 
     def jump(self, typed: str) -> None:
+        names.need(self.store, self.map)
         code = catalog.lookup(self.store, self.map.source, typed)
         row = maps.row(self.store, self.map, code.value)
         if row is None:
@@ -74,11 +83,18 @@ class Route:
 
     def use_queue(self, queue: Queue) -> None:
         self.queue = queue
-        with self.store.writing():
+        with self._writing():
             self._go(self._first())
 
     def reload(self) -> None:
         self._show(maps.row(self.store, self.map, self.row.source.value) if self.row else None)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A transaction, unless the map has been deleted."""
+        with self.store.writing():
+            names.need(self.store, self.map)
+            yield
 
     def _resume(self) -> None:
         place = places.recall(self.store, self.map.scope, self.user)
@@ -128,7 +144,7 @@ class Route:
     def _remember(self) -> None:
         queue = asdict(self.queue) | {"statuses": sorted(self.queue.statuses)}
         place = {"queue": queue, "source": self.row.source.value if self.row else None}
-        with self.store.writing():
+        with self._writing():
             places.remember(self.store, self.map.scope, self.user, place)
             self._hold()
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from hashlib import sha256
 
-from icdesk.db import queues, teams
+from icdesk.db import names, queues, teams
 from icdesk.db.annotations import AnnotationSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.queues import Queue
@@ -17,6 +17,7 @@ def assign(store: Store, map_: Map, user: str, chapters: list[str]) -> str:
     if not (user.strip() and chapters):
         raise IcdeskError("Nothing was assigned. Name a person and at least one chapter.")
     with store.writing():
+        names.need(store, map_)
         for chapter in chapters:
             teams.assign(store, map_, user, catalog.chapter(store, map_.source, chapter))
     chapters = teams.assignments(store, map_)[user]
@@ -38,7 +39,9 @@ def review_twice(store: Store, work: Map | AnnotationSet, share: float) -> str:
         _need_working(work)
     if not 0 <= share <= 1:
         raise IcdeskError("A share lies between 0 and 1. Give one such as 0.2, or 1 for all.")
-    teams.set_double_share(store, work.scope, share)
+    with store.writing():
+        names.need(store, work)
+        teams.set_double_share(store, work.scope, share)
     if not share:
         return "Double review is off. What has one opinion still needs its second."
     about = "All" if share == 1 else f"About {share * 100:g}% of the"

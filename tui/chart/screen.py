@@ -7,6 +7,7 @@ from rich.text import Text
 from icdesk.db import notes
 from icdesk.db.annotations import Annotation
 from icdesk.db.log import Event
+from icdesk.db.names import DeletedError
 from icdesk.engine.review.chart_desk import ChartDesk
 from icdesk.engine.review.chart_view import ChartView
 from icdesk.engine.review.context import context
@@ -109,7 +110,14 @@ class ChartPage(Page):
 
     def poll(self) -> bool:
         # The chart is never swapped under the coder's hands: they decide on what they see.
-        return self._watch.poll(self)
+        try:
+            is_renamed = self.desk.follow_renaming()
+        except DeletedError as error:
+            self.message = str(error)
+            return True
+        if is_renamed:
+            self._watch = JobWatch(self.desk.store, job_name(self.desk.layer))
+        return self._watch.poll(self) or is_renamed
 
     def enter(self) -> str | None:
         view = self.view

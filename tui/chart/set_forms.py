@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from icdesk.db import annotation_sets, notes
+from icdesk.db import annotation_sets, names, notes
 from icdesk.db.annotations import AnnotationSet, CodeStatus, Corpus
 from icdesk.db.errors import IcdeskError
 from icdesk.engine import jobs
@@ -53,8 +53,8 @@ def _ask_set(page: Page, default: str, start: Callable[[Corpus, str, str], None]
         raise IcdeskError("There are no notes yet. Add some with `icdesk notes import`.")
 
     def with_corpus(corpus: Corpus) -> None:
-        names = {name: name for name in catalog.names(bench.store)}
-        bench.open(Menu("code with", names, lambda codes: with_codes(corpus, codes)))
+        choices = {name: name for name in catalog.names(bench.store)}
+        bench.open(Menu("code with", choices, lambda codes: with_codes(corpus, codes)))
 
     def with_codes(corpus: Corpus, codes: str) -> None:
         def with_name(name: str) -> None:
@@ -73,8 +73,9 @@ def ask_export(page: Page, layer: AnnotationSet) -> None:
 
     def with_format(format_: Format, statuses: Collection[CodeStatus]) -> None:
         def write(path: Path) -> str:
+            now = names.current(bench.store, layer)
             report = export_evidence(
-                bench.store, layer.corpus.name, layer.name, path, format=format_, statuses=statuses
+                bench.store, now.corpus.name, now.name, path, format=format_, statuses=statuses
             )
             return _summary(report, path)
 

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from icdesk.db.entries import Relation
 from icdesk.db.log import Event
+from icdesk.db.names import DeletedError
 from icdesk.db.rows import RowState
 from icdesk.engine import jobs
 from icdesk.engine.mapping.learn import MapLearn
@@ -81,9 +82,7 @@ class ReviewPage(Page):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
-        self._watch = JobWatch(
-            desk.store, job_name(desk.map.name), asking.job_name(desk.map, desk.user)
-        )
+        self._watch = self._job_watch()
         desk.sit_down()
         self.poll()
 
@@ -95,13 +94,25 @@ class ReviewPage(Page):
 
     def poll(self) -> bool:
         # The row is never swapped under the reviewer's hands: they decide on what they see.
-        return self._watch.poll(self)
+        try:
+            is_renamed = self.desk.follow_renaming()
+        except DeletedError as error:
+            self.message = str(error)
+            return True
+        if is_renamed:
+            self._watch = self._job_watch()
+        return self._watch.poll(self) or is_renamed
+
+    def _job_watch(self) -> JobWatch:
+        desk = self.desk
+        return JobWatch(desk.store, job_name(desk.map.name), asking.job_name(desk.map, desk.user))
 
     def ask_model(self) -> None:
         asking.ask(self.desk)
         self._watch.expect(self, asking.job_name(self.desk.map, self.desk.user))
 
     def learn(self) -> None:
+        self.desk.follow_renaming()
         task = MapLearn(self.desk.map.name)
         task.check(self.desk.store)
         jobs.start(self.desk.store, task, self.desk.user)
