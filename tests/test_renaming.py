@@ -18,6 +18,7 @@ from icdesk.engine.lifecycle import deleting, versions
 from icdesk.engine.lifecycle.upgrade import MapUpgrade, upgrade
 from icdesk.engine.mapping import planning
 from icdesk.engine.mapping.request import MapRun
+from icdesk.engine.notes.erasing import erase_corpus
 from icdesk.engine.review import bulk, team
 from icdesk.engine.review.chart_desk import ChartDesk
 from icdesk.engine.review.desk import Desk
@@ -165,6 +166,16 @@ def test_deleting_a_set_leaves_the_notes_and_the_log(store, layer, run):
     lines = audit(run)
     assert lines[0]["note_id"] == "a1"
     assert told(lines)[-1] == ("ben", "ward:suggested (deleted)", "delete")
+
+
+def test_erasing_a_corpus_is_logged_and_its_id_is_not_reused(store, layer, run):
+    ChartDesk(store, layer, "ana").agree()
+    erase_corpus(store, "ward", "ben")
+    assert notes.ensure_corpus(store, "ward").id != layer.corpus.id
+    assert told(audit(run))[-2:] == [
+        ("ben", "ward:suggested (deleted)", "delete"),
+        ("ben", "ward (deleted)", "delete"),
+    ]
 
 
 def test_a_deleted_code_set_leaves_no_id_and_no_word_behind(store, run):

@@ -6,7 +6,7 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from icdesk.db import maps, teams
+from icdesk.db import limits, maps, teams
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.queues import Queue
 from icdesk.db.rows import Status
@@ -271,3 +271,10 @@ def test_the_stress_audit_notices_a_lost_decision(tmp_path):
     team_stress.build(tmp_path / "stress.db", 3)
     counts = team_stress.audit(tmp_path / "stress.db", [["ana", "S00000", "S00001", 0]], 0)
     assert (counts["acknowledged decisions lost"], counts["rows left undecided"]) == (1, 3)
+
+
+def test_a_comment_or_a_name_past_its_limit_is_refused(store, desk):
+    with pytest.raises(IcdeskError, match="limit"):
+        desk.comment("x" * (limits.MAX_COMMENT_CHARACTERS + 1))
+    with pytest.raises(IcdeskError, match="limit"):
+        team.assign(store, desk.map, "x" * (limits.MAX_NAME_CHARACTERS + 1), ["9"])

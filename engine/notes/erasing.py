@@ -1,27 +1,35 @@
 """Erasing notes for good."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
-from icdesk.db import erasure, notes
+from icdesk.db import annotation_sets, erasure, names, notes, removal
 from icdesk.db.annotations import Corpus
 from icdesk.db.errors import DatabaseFailure, IcdeskError
 from icdesk.db.store import Store
 
 
-def erase_notes(store: Store, corpus: str, names: Sequence[str]) -> int:
+def erase_notes(store: Store, corpus: str, note_names: Sequence[str]) -> int:
     """Erase the named notes, and return their number. An unknown name stops it before it starts."""
     within = notes.corpus_named(store, corpus)
-    note_ids = [_id_of(store, within, name) for name in dict.fromkeys(names)]
+    note_ids = [_id_of(store, within, name) for name in dict.fromkeys(note_names)]
     erasure.delete_notes(store, note_ids)
     scrub(store)
     return len(note_ids)
 
 
-def erase_corpus(store: Store, corpus: str) -> int:
-    """Erase a corpus with its annotation sets, and return the number of its notes."""
+def erase_corpus(store: Store, corpus: str, user: str | None = None) -> int:
+    """Erase a corpus with its annotation sets, and return the number of its notes.
+
+    With a `user`, the log says who erased it and how much signed work each set held.
+    """
     with store.writing():
         within = notes.corpus_named(store, corpus)
         count = notes.count(store, within)
+        if user:
+            for layer in annotation_sets.all_sets(store, within):
+                names.log_deletion(store, layer, user, asdict(removal.set_contents(store, layer)))
+            names.log_deletion(store, within, user, {"total": count})
         erasure.delete_corpus(store, within)
     scrub(store)
     return count

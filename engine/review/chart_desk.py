@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from icdesk.db import annotation_sets, log, notes
+from icdesk.db import annotation_sets, limits, log, notes
 from icdesk.db.annotations import AnnotationSet, CodeStatus, Evidence, Span
 from icdesk.db.chart_opinions import ChartOpinion
 from icdesk.db.chart_queues import Stop
@@ -90,6 +90,7 @@ class ChartDesk(ChartRoute):
             self._edit("flag", chart_edits.flagged(code))
 
     def comment(self, text: str) -> None:
+        limits.check_comment(text, "Not saved")
         mention, text = self.open_code().commented, text.strip()
         if text == notes.comment(self.store, mention.annotation.comment_id):
             return

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from icdesk.db import codesets, log, maps, teams
+from icdesk.db import codesets, limits, log, maps, teams
 from icdesk.db.codes import Code, Kind
 from icdesk.db.entries import Entry, Relation
 from icdesk.db.errors import IcdeskError
@@ -141,6 +141,7 @@ class Desk(Route):
         self._edit(kind, replace(states.reopened(state), status=status))
 
     def comment(self, text: str) -> None:
+        limits.check_comment(text, "Not saved")
         self._edit("comment", replace(self.open_row().state, comment=text.strip()))
 
     def undo(self) -> log.Reversal:

@@ -3,7 +3,7 @@
 from collections import Counter
 from hashlib import sha256
 
-from icdesk.db import names, queues, teams
+from icdesk.db import limits, names, queues, teams
 from icdesk.db.annotations import AnnotationSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.queues import Queue
@@ -16,6 +16,7 @@ def assign(store: Store, map_: Map, user: str, chapters: list[str]) -> str:
     _need_working(map_)
     if not (user.strip() and chapters):
         raise IcdeskError("Nothing was assigned. Name a person and at least one chapter.")
+    limits.check_name(user, "Nothing was assigned")
     with store.writing():
         names.need(store, map_)
         for chapter in chapters:

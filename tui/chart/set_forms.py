@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from icdesk.db import annotation_sets, names, notes
+from icdesk.db import annotation_sets, limits, names, notes
 from icdesk.db.annotations import AnnotationSet, CodeStatus, Corpus
 from icdesk.db.errors import IcdeskError
 from icdesk.engine import jobs
@@ -60,7 +60,8 @@ def _ask_set(page: Page, default: str, start: Callable[[Corpus, str, str], None]
         def with_name(name: str) -> None:
             if not name or ":" in name:
                 raise IcdeskError("Nothing was started. Give the set a name, without a colon.")
-            start(corpus, codes, name)
+            limits.check_name(name, "Nothing was started")
+            start(names.current(bench.store, corpus), codes, name)
             page.show_new(Suggest(corpus.name, codes, name).job_name)
 
         bench.open(Prompt("Name the annotation set.", with_name, default))
