@@ -41,10 +41,11 @@ def cover(store: Store, layer: AnnotationSet, note_ids: Iterable[int]) -> None:
     )
 
 
-def add(store: Store, layer: AnnotationSet, codes: Iterable[tuple[int, Encoded]]) -> None:
-    """Each code, with the id of a note that does not have it."""
+def put(store: Store, layer: AnnotationSet, codes: Iterable[tuple[int, Encoded]]) -> None:
+    """Each code, with its note's id. No person's version of it may be there."""
     store.execute_many(
-        "INSERT INTO annotations VALUES (?, ?, ?, ?, ?, NULL, ?, ?)",
+        "INSERT INTO annotations VALUES (?, ?, ?, ?, ?5, NULL, ?6, ?7) "
+        "ON CONFLICT DO UPDATE SET original = ?5, status = ?6, confidence = ?7",
         (
             (layer.id, note_id, *new.key, code.stored, new.status, new.confidence or 0)
             for note_id, code in codes
@@ -71,5 +72,6 @@ def replace(
             "INSERT INTO replaced_originals VALUES (?, ?, ?, ?)",
             ((action_id, *row) for row in originals),
         )
-        store.execute_many(f"DELETE FROM annotations WHERE {_ONE_CODE}", places)
-        add(store, layer, ((one.note_id, one.new) for one in replacements if one.new))
+        removed = (place for one, place in zip(replacements, places, strict=True) if not one.new)
+        store.execute_many(f"DELETE FROM annotations WHERE {_ONE_CODE}", removed)
+        put(store, layer, ((one.note_id, one.new) for one in replacements if one.new))

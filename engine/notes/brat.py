@@ -82,11 +82,12 @@ def _lines(name: str, text: str) -> Iterator[_Line]:
     for number, line in enumerate(LINE_BREAK.split(text), 1):
         if line.strip():
             place = f"{name}, line {number}"
-            id_, head, rest, *_ = [*line.split("\t", 2), "", ""]
+            id_, _, rest = line.partition("\t")
+            head, _, quote = rest.partition("\t")
             words = head.split()
             if not _ID.fullmatch(id_) or len(words) < (1 if id_[0] == "E" else 2):
                 raise _malformed(place, "is not a brat annotation, whose parts tabs separate")
-            yield _Line(place, id_, words, rest.strip())
+            yield _Line(place, id_, words, quote.strip())
 
 
 def _entity(line: _Line) -> _Entity:

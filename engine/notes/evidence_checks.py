@@ -39,7 +39,8 @@ class Checker:
     cut_words: list[str] = field(default_factory=list)
 
     def checked(self, parts: Iterable[NoteClaims]) -> list[CheckedNote]:
-        by_written, by_name = defaultdict(list), defaultdict(list)
+        by_written = defaultdict(list)
+        by_name: defaultdict[str, list[NoteClaims]] = defaultdict(list)
         for part in parts:
             by_written[part.name].append(part)
         for written, of_note in by_written.items():

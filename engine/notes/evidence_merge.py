@@ -89,13 +89,11 @@ class Merge:
         store = self._store
         added = [(note_id, self._commented(note_id, code)) for note_id, code in self._additions]
         replacements = [
-            Replacement(
-                step.note_id, step.key, step.new and self._commented(step.note_id, step.new)
-            )
-            for step in self._replacements
+            Replacement(s.note_id, s.key, self._commented(s.note_id, s.new) if s.new else None)
+            for s in self._replacements
         ]
         imported_codes.cover(store, layer, self._note_ids)
-        imported_codes.add(store, layer, added)
+        imported_codes.put(store, layer, added)
         if replacements:
             imported_codes.replace(store, layer, user, replacements, file_name)
 
@@ -111,7 +109,8 @@ class Merge:
         before, after = old.annotation, new.annotation
         comment = notes.comment(self._store, before.comment_id) if before.comment_id else ""
         if not old.is_signed:
-            return replace(before, comment_id=None) != after or comment != new.comment
+            bare = replace(before, comment_id=None) if before.comment_id else before
+            return bare != after or comment != new.comment
         # A table has no place for signers and the like, and its silence is no disagreement.
         said = (
             (after.decided_by, before.decided_by),

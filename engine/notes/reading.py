@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.column_words import header_key
@@ -180,7 +181,7 @@ class _Reader:
         name = printable_name(path)
         try:
             with opener(path, "rt", encoding=codec, newline="") as file:
-                lines = bounded_lines(name, file)
+                lines = _streamed_lines(name, file)
                 if _suffix(name) in _JSON_LINES:
                     yield from self._from_records(name, read_lines(name, lines), assumed)
                 else:
@@ -272,6 +273,15 @@ def _from_record(record: Record, keys: Mapping[str, str]) -> Incoming:
         for role in ("id", "chart", "category")
     )
     return Incoming(record.place, name, record.text(keys["text"]), whole(chart), filled(category))
+
+
+def _streamed_lines(name: str, file: IO[str]) -> Iterator[str]:
+    try:
+        yield from bounded_lines(name, file)
+    except IcdeskError as error:
+        raise IcdeskError(
+            f"{error} The limit for a note is {MAX_NOTE_CHARACTERS:,} characters: split any longer."
+        ) from None
 
 
 def _lines(name: str, text: str) -> Iterator[str]:
