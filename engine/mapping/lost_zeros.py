@@ -10,6 +10,7 @@ from icdesk.engine.exchange.fit import Lexicon, has_kept_zeros, refuse_damaged
 from icdesk.engine.exchange.links import Fault
 from icdesk.engine.mapping.recoding import Recoder
 
+_CATEGORY_DIGITS = 3
 _NUMBER = re.compile(r"\d{1,7}(\.\d{1,2})?")
 # No code has four digits before its dot. This is an undotted code, saved as a decimal number.
 _WHOLE_DECIMAL = re.compile(r"(\d{4,7})\.0")
@@ -33,7 +34,9 @@ def check_zeros(
     lexicon = Lexicon(codesets.load(store, recoder.source))
     refuse_damaged(column, lexicon.damaged([(column, number) for number in numbers], ()))
     doubtful = _with_longer_code(recoder, recoded)
-    if not doubtful:
+    # Where the longer codes have their dots, 311 is not what is left of 031.1.
+    is_dotted = any("." in number for number in numbers) and not any(map(_is_undotted, numbers))
+    if is_dotted or not doubtful:
         return []
     # 389 is a heading, and also what is left of 0389. A column of full codes has no headings.
     headings = [
@@ -73,6 +76,10 @@ def _with_longer_code(recoder: Recoder, written: Counter[str]) -> dict[str, str]
         for zeros in ("00", "0")
         if _is_billable(recoder, zeros + number)
     }
+
+
+def _is_undotted(number: str) -> bool:
+    return number.isdigit() and len(number) > _CATEGORY_DIGITS
 
 
 def _is_billable(recoder: Recoder, written: str) -> bool:

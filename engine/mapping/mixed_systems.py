@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from icdesk.db.codes import System
@@ -25,8 +25,8 @@ _RIVALS = {
 _ICD9_EXTERNAL_CAUSE = re.compile(r"E(0[0-2]\d|030|[89]\d\d)")
 _PLACEHOLDER = re.compile(r"([09])(\.?\1)*")
 _VERSION_HEADER = re.compile(
-    r"version|vrsn|revision|vocabulary|^(icd|ver|system)\d*$"
-    r"|(icd|dx|diag[a-z]*|dgns|code|coding)\d*(ver|type|flag|system|set|qual|ind)"
+    r"^(icd|ver|version|revision|system|vocabulary|vocabularyid)\d*$"
+    r"|(icd|dx|diag[a-z]*|dgns|code|coding|source)\d*(ver|vrsn|rev|vocab|type|flag|sys|set|qual|ind)"
 )
 _NAMED_VERSION = re.compile(r"(?:\S*/)?icd[-_ ]?0?(9|10|11)[-_ ]?(cm|am|dx|mms|pcs|proc)?", re.I)
 _BARE_VERSION = re.compile(r"i?0?(9|10|11)(\.0)?", re.I)
@@ -92,14 +92,16 @@ class VersionColumns:
         if len(seen) < _MOST_VERSION_VALUES:
             seen.add(value)
 
-    def mixtures(self, source: System) -> Iterator[tuple[str, list[System], str | None]]:
-        """Each column that names other systems: its name, those, and a selection of the rest."""
+    def mixtures(self, source: System) -> dict[System, tuple[str, str | None]]:
+        """The other systems that are named, each with a column and a selection of the rest."""
+        found: dict[System, tuple[str, str | None]] = {}
         for place, values in self.values:
+            name = self._header[place].strip()
             named = _systems_named(values, source, takes_numbers=place in self._by_header)
             own = sorted(value for value, system in named.items() if _is_same(system, source))
-            if others := sorted({s for s in named.values() if not _is_same(s, source)}):
-                name = self._header[place].strip()
-                yield name, others, f"{name}={','.join(own)}" if own else None
+            for system in sorted({named[value] for value in named.keys() - own}):
+                found.setdefault(system, (name, f"{name}={','.join(own)}" if own else None))
+        return found
 
 
 def check_mixture(
@@ -115,8 +117,7 @@ def check_mixture(
         return []
     signs = [
         (f"The column {name!r} says that some rows hold {system.label} codes.", system, rows, True)
-        for name, systems, rows in versions.mixtures(source)
-        for system in systems
+        for system, (name, rows) in versions.mixtures(source).items()
     ]
     if not signs and (strays := _strays(source, unknown)):
         rival = _RIVALS[source]
