@@ -40,7 +40,7 @@ _DATABASE_REMEDIES = {
     sqlite3.SQLITE_BUSY: "Another program is holding it. Close that and try again.",
     sqlite3.SQLITE_READONLY: "Ask for write access to the file and its folder.",
     sqlite3.SQLITE_CANTOPEN: "Ask for write access to the file and its folder.",
-    sqlite3.SQLITE_CORRUPT: "Restore it from a backup.",
+    sqlite3.SQLITE_CORRUPT: "Put a backup in its place with `icdesk restore BACKUP`.",
 }
 
 
@@ -49,9 +49,10 @@ def explain(error: BaseException) -> str:
     if isinstance(error, IcdeskError):
         return str(error)
     if isinstance(error, sqlite3.Error):
-        remedy = _DATABASE_REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        if remedy:
-            return f"The database could not be used: {error}. Saved work is kept. {remedy}"
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if remedy := _DATABASE_REMEDIES.get(code):
+            kept = "" if code == sqlite3.SQLITE_CORRUPT else "Saved work is kept. "
+            return f"The database could not be used: {error}. {kept}{remedy}"
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}. Check the path, its permissions and the free space."

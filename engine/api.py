@@ -5,7 +5,9 @@ docs/python.md has examples. A failure that the caller can mend raises `IcdeskEr
 
 import getpass
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -13,6 +15,7 @@ from typing import Literal, Self
 from icdesk.db import annotation_sets, maps, notes
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError, unknown_name
+from icdesk.db.limits import check_name
 from icdesk.db.store import Store
 from icdesk.engine import jobs
 from icdesk.engine.codesets import catalog
@@ -61,8 +64,9 @@ class Database:
     """An icdesk file, made if it is missing. Use it from one thread, and close it."""
 
     def __init__(self, path: StrPath = "icdesk.db", *, user: str | None = None) -> None:
-        self._store = Store(Path(path), create=True)
-        self._user = user or os.environ.get("ICDESK_USER") or getpass.getuser()
+        self._user = check_name(user or os.environ.get("ICDESK_USER") or getpass.getuser(), "user")
+        self._open_store: Store | None = Store(Path(path), create=True)
+        self._thread = threading.current_thread()
 
     def __enter__(self) -> Self:
         return self
@@ -71,17 +75,36 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
+        if self._open_store:
+            self._store.close()
+            self._open_store = None
+
+    @property
+    def _store(self) -> Store:
+        if self._open_store is None:
+            raise IcdeskError("This Database is closed. Open a new one.")
+        if threading.current_thread() is not self._thread:
+            raise IcdeskError("This Database belongs to another thread. Open one in each thread.")
+        return self._open_store
+
+    @contextmanager
+    def _changing(self) -> Iterator[Store]:
+        """A handle may then lie idle for long, so its changes are put into the file itself."""
+        store = self._store
+        yield store
+        store.checkpoint()
 
     def load_codes(self, name: str, *files: StrPath, system: str) -> int:
         """Import a code set, as `codes import` does, and return the number of its codes."""
         _check("system", system, list(System))
-        reading = read_code_set([Path(file) for file in files], System(system))
-        return catalog.add(self._store, name, reading.classification).size
+        with self._changing() as store:
+            reading = read_code_set([Path(file) for file in files], System(system))
+            return catalog.add(store, name, reading.classification).size
 
     def load_reference(self, name: str, file: StrPath, *, source: str, target: str) -> None:
         """Import a map to measure against or to look up in, as `map import` does."""
-        import_map(self._store, MapImport(name, Path(file), source, target), self._user)
+        with self._changing() as store:
+            import_map(store, MapImport(name, Path(file), source, target), self._user)
 
     def propose(
         self,
@@ -96,7 +119,8 @@ class Database:
         """Make or resume a map's proposals, as `map run` does."""
         _check("method", method, [Method.RANKED, Method.TITLES])
         request = MapRun(name, source, target, source_chapter, target_chapter, method=method)
-        jobs.run_here(self._store, request, self._user)
+        with self._changing() as store:
+            jobs.run_here(store, request, self._user)
 
     def look_up(self, name: str, code: str, *, include_proposed: bool = False) -> Mapping | None:
         """The row for a source code, dotted or not, or None if the map has no such row."""
@@ -139,14 +163,15 @@ class Database:
 
     def load_notes(self, corpus: str, *paths: StrPath, language: str | None = None) -> None:
         """Import notes, as `notes import` does."""
-        import_notes(self._store, corpus, [Path(path) for path in paths], language=language)
+        with self._changing() as store:
+            import_notes(store, corpus, [Path(path) for path in paths], language=language)
 
     def suggest(
         self, corpus: str, *, codes: str, set_name: str = "suggested", learn_from: str | None = None
     ) -> list[Suggestion]:
         """Run `evidence suggest`, and return the set's codes, the withheld ones included."""
-        store = self._store
-        jobs.run_here(store, Suggest(corpus, codes, set_name, learn_from), self._user)
+        with self._changing() as store:
+            jobs.run_here(store, Suggest(corpus, codes, set_name, learn_from), self._user)
         layer = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
         return [
             Suggestion(note.name, a.code, a.status.value, tuple(e.spans for e in a.evidence))

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Protocol
 import psutil
 
 from icdesk.db import jobs
-from icdesk.db.errors import IcdeskError, explain
+from icdesk.db.errors import EXPECTED, IcdeskError, explain
 from icdesk.db.jobs import Job, JobState
 from icdesk.db.store import Store
 from icdesk.engine.progress import Progress
@@ -21,6 +21,7 @@ from icdesk.engine.progress import Progress
 Observer = Callable[[Job], None]
 
 _SECONDS_BETWEEN_REPORTS = 0.5
+_SECONDS_TO_MARK_INTERRUPTED = 0.4
 
 
 class Task(Protocol):
@@ -63,10 +64,12 @@ def perform(store: Store, task: Task, observer: Observer | None = None) -> str:
     try:
         summary = task.execute(store, job.user, _Reporter(store, job, observer))
     except KeyboardInterrupt:
-        jobs.finish(store, job.id, JobState.STOPPED, "interrupted")
+        _mark_interrupted(store, job, "interrupted")
         raise
     except Exception as error:
-        jobs.finish(store, job.id, JobState.FAILED, explain(error))
+        # The first failure is the one to tell, even if it cannot be stored.
+        with suppress(*EXPECTED):
+            jobs.finish(store, job.id, JobState.FAILED, explain(error))
         raise
     jobs.finish(store, job.id, JobState.DONE, summary)
     return summary
@@ -99,7 +102,9 @@ def wait(store: Store, name: str, observer: Observer) -> str:
             observer(job)
             time.sleep(_SECONDS_BETWEEN_REPORTS)
     except KeyboardInterrupt:
-        cancel(store, name)
+        if job := running(store, name):
+            _mark_interrupted(store, job, "cancelled")
+            _end_worker(job)
         raise
     job = watch(store).get(name)
     if job is None or job.state is JobState.STOPPED:
@@ -115,6 +120,16 @@ def cancel(store: Store, name: str) -> None:
     if job is None:
         raise IcdeskError("Nothing is running there.")
     jobs.finish(store, job.id, JobState.STOPPED, "cancelled")
+    _end_worker(job)
+
+
+def _mark_interrupted(store: Store, job: Job, message: str) -> None:
+    """Ctrl-C must not begin a long wait. A job whose process has ended shows as stopped anyway."""
+    with suppress(*EXPECTED), store.waiter.at_most(_SECONDS_TO_MARK_INTERRUPTED):
+        jobs.finish(store, job.id, JobState.STOPPED, message)
+
+
+def _end_worker(job: Job) -> None:
     # Another user's process cannot be signalled: it stops at its next report.
     with suppress(psutil.Error):
         if (process := _process(job)) and "icdesk.engine.worker" in process.cmdline():

@@ -1,4 +1,5 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from icdesk.db import codesets, log, maps
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.store import Store
+from icdesk.engine.api import Database
 from tests import samples
 
 
@@ -84,3 +86,48 @@ def test_an_action_is_logged_whole_or_not_at_all(store):
 def test_search_takes_words_as_words_and_stays_in_its_set(store, words, found):
     hits = codesets.search(store, codesets.find_set(store, "new"), words, 10)
     assert [code.value for code in hits] == found
+
+
+@pytest.mark.parametrize(
+    ("sql", "fault"),
+    [
+        ("UPDATE map_rows SET state = NULL", "map rows that differ from the log: 1"),
+        ("DELETE FROM map_rows WHERE state IS NOT NULL", "map rows that are only in the log: 1"),
+        ("UPDATE map_tallies SET rows = 9 WHERE status = 'accepted'", "wrong totals of maps: 1"),
+        ("UPDATE annotations SET state = '{}'", "codes of notes that differ from the log: 1"),
+        ("DELETE FROM annotations", "codes of notes that differ from the log: 1"),
+        ("UPDATE set_tallies SET codes = 9", "wrong totals of annotation sets: 1"),
+        ("DELETE FROM corpora", "references to missing rows: 2"),
+        (
+            "PRAGMA writable_schema = ON; UPDATE sqlite_schema "
+            "SET sql = replace(sql, 'scope,', '') WHERE name = 'events_by_subject'",
+            "it fails SQLite's integrity check",
+        ),
+    ],
+)
+def test_rows_that_disagree_with_the_log_are_found(store, desk, sql, fault):
+    desk.accept()
+    _run_sql(
+        store.path,
+        "INSERT INTO corpora VALUES (1, 'clinic'); INSERT INTO annotation_sets VALUES (1, 1, 'a');"
+        "INSERT INTO notes VALUES (1, 1, 'n', 'n', '', 'en', 'Cough.')",
+    )
+    accepted = log.Change('[1,"icd10cm","R05"]', None, '{"status":"accepted"}')
+    log.record(store, "set:1", "ana", "accept", [accepted])
+    assert store.faults() == []
+    _run_sql(store.path, sql)
+    with Store(store.path) as again:
+        assert fault in again.faults()
+
+
+def test_the_api_names_a_closed_handle_and_a_second_thread(store, map_):
+    database = Database(store.path)
+    with ThreadPoolExecutor() as pool:
+        for call in (lambda: database.look_up("sample", "042"), database.close):
+            with pytest.raises(IcdeskError, match="another thread"):
+                pool.submit(call).result()
+    assert database.look_up("sample", "042").status == "proposed"
+    database.close()
+    database.close()
+    with pytest.raises(IcdeskError, match="is closed"):
+        database.load_notes("clinic", "letters")

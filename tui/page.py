@@ -1,6 +1,7 @@
 """The base of every screen: a grid of lines, redrawn only where it changed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import takewhile
 from operator import eq
 from typing import TYPE_CHECKING, ClassVar, cast
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.geometry import Region
+from textual.message import Message
 from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
 
+from icdesk.db.errors import EXPECTED
 from icdesk.tui.keys import Key
 from icdesk.tui.lines import CONSOLE, Lines, fitted, packed, plain, wrap
 
@@ -103,6 +107,11 @@ class Page(Screen[None]):
 
     def close(self) -> None:
         self.bench.close_page()
+
+    async def _on_message(self, message: Message) -> None:
+        # A page must close even if it cannot give back its lease, which then expires.
+        with suppress(*(EXPECTED if isinstance(message, events.Unmount) else ())):
+            await super()._on_message(message)
 
     async def _show_working(self) -> None:
         """Nothing is painted while an action runs, and a still screen invites the key again."""

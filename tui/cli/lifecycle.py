@@ -187,3 +187,13 @@ def backup(session: Session, file: Annotated[Path, typer.Argument(help="A new fi
 
     with session.store() as store:
         say(back_up(store, file))
+
+
+@command(app, "restore", "restore icdesk-monday.db")
+def restore(
+    session: Session, backup: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]
+) -> None:
+    """Check a backup and put it in the database's place, keeping what it replaces."""
+    from icdesk.engine.lifecycle.backup import restore
+
+    say(restore(backup, session.database))

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from icdesk.db import waiting
+from icdesk.db.errors import explain
 from icdesk.tui.cli import (
     apply,
     bulk,
@@ -73,10 +75,16 @@ def _shared_options(
     """Each command reads these from its context."""
 
 
+def _say_waiting(is_first: bool) -> None:
+    if is_first:
+        say(waiting.WAITING)
+
+
 def main() -> None:
     try:
         try:
-            app(prog_name="icdesk")
+            with waiting.observed_by(_say_waiting):
+                app(prog_name="icdesk")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -84,8 +92,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as error:
-        from icdesk.db.errors import explain
-
         if os.environ.get("ICDESK_TRACEBACK"):
             raise
         say(f"icdesk: {explain(error)}")
