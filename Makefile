@@ -9,7 +9,10 @@ CPU_TORCH := torch==2.13.0+cpu
 LLAMA_SERVER := $(VENV)/llama.cpp/bin/llama-server
 NO_TOOLS := $(abspath $(VENV))/no-llama-tools.cmake
 
-.PHONY: demo test
+IS_NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+WHICH_PYTHON := import os, sys; print(os.path.realpath(sys.base_prefix), sys.version_info[:2])
+
+.PHONY: demo test always
 
 demo: $(VENV)/.installed
 	$(BIN)/icdesk demo
@@ -21,10 +24,18 @@ test: $(VENV)/.installed-dev $(LLAMA_SERVER)
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# An environment holds its own path and its Python's, so after a move it runs the old place's code.
+$(VENV)/pyvenv.cfg: always
+	@$(PYTHON) -c '$(IS_NEW_ENOUGH)' \
+		|| { echo "icdesk needs Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
+	@if [ ! -f $@ ]; then $(PYTHON) -m venv $(VENV); \
+	elif [ ! -f $(BIN)/activate ] || ! (. $(BIN)/activate && [ "$$VIRTUAL_ENV" -ef $(VENV) ]) \
+		|| [ "$$($(BIN)/python -c '$(WHICH_PYTHON)' 2>&1)" != "$$($(PYTHON) -c '$(WHICH_PYTHON)')" ]; then \
+		echo "$(VENV) was moved or made by another Python, so it is made again."; \
+		$(PYTHON) -m venv --clear $(VENV); \
+	fi
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: pyproject.toml $(VENV)/pyvenv.cfg
 	@[ "$$(uname)" != Linux ] || command -v nvidia-smi >/dev/null \
 		|| $(PIP) show -q torch 2>/dev/null \
 		|| { echo "Installing torch for the CPU."; $(PIP) install -q --no-deps '$(CPU_TORCH)' 2>/dev/null; } \
@@ -41,9 +52,10 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 		$(PIP) install -q -e '.[dev,llm]'
 	@touch $@
 
-$(LLAMA_SERVER): | $(BIN)/python
+$(LLAMA_SERVER): $(VENV)/pyvenv.cfg
 	@if command -v llama-server >/dev/null; then :; \
 	elif command -v micromamba >/dev/null; then \
 		echo "Installing llama-server."; \
-		micromamba create -q -y -p '$(abspath $(VENV))/llama.cpp' -c conda-forge 'llama.cpp=*=cpu*'; \
+		micromamba create -q -y -p '$(abspath $(VENV))/llama.cpp' -c conda-forge 'llama.cpp=*=cpu*' \
+			&& touch $@; \
 	else echo "Without llama-server or micromamba, the tests of a real server are skipped."; fi

@@ -12,9 +12,10 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from icdesk.db import answers
+from icdesk.db import answers, sqlite_version, wal
 from icdesk.db.errors import EXPECTED, IcdeskError, explain
 from icdesk.db.store import Store
+from icdesk.engine import trial_runs
 from icdesk.engine.encoders.hub import FAST_ENCODER, PAPER_ENCODER
 from icdesk.engine.llm import build, locate, offload
 from icdesk.engine.llm.client import open_backend
@@ -38,7 +39,7 @@ class Finding:
 
 
 def examine(database: Path, model: str | None, gpu_layers: int | None) -> list[Finding]:
-    """Loads no weights, and contacts no server but the one that `model` names."""
+    """Downloads nothing, and contacts no server but the one that `model` names."""
     cards = _nvidia_cards()
     llama = _build(cards)
     findings = [llama, _gpu(cards, llama)]
@@ -47,7 +48,7 @@ def examine(database: Path, model: str | None, gpu_layers: int | None) -> list[F
     else:
         for alias in locate.ALIASES:
             findings += _model(alias, gpu_layers, when_missing=Health.ABSENT)
-    return [*findings, *map(_encoder, (FAST_ENCODER, PAPER_ENCODER)), _cache(), _database(database)]
+    return [*findings, *_encoders_and_ranker(), _cache(), _sqlite(), _database(database)]
 
 
 def _build(cards: list[str]) -> Finding:
@@ -113,13 +114,38 @@ def _model(
         yield Finding("layers", Health.OK, str(offload.plan(file, build.gpus(), gpu_layers)))
 
 
-def _encoder(name: str) -> Finding:
+def _encoders_and_ranker() -> Iterator[Finding]:
+    encoders = (FAST_ENCODER, PAPER_ENCODER)
+    present = [name for name in encoders if _is_downloaded(name)]
+    failures = trial_runs.failures([*present, trial_runs.RANKER])
+    for name in encoders:
+        if name not in present:
+            yield Finding("encoder", Health.ABSENT, f"{name} downloads when it is first used")
+        elif name in failures:
+            yield Finding("encoder", Health.PROBLEM, f"{name}: {failures[name]}")
+        else:
+            yield Finding("encoder", Health.OK, f"{name} runs")
+    if failure := failures.get(trial_runs.RANKER):
+        yield Finding("ranker", Health.PROBLEM, failure)
+    else:
+        yield Finding("ranker", Health.OK, f"runs, with LightGBM {version('lightgbm')}")
+
+
+def _is_downloaded(encoder: str) -> bool:
     from huggingface_hub import try_to_load_from_cache
 
-    is_cached = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
-    if is_cached or (models_folder() / name).is_dir():
-        return Finding("encoder", Health.OK, name)
-    return Finding("encoder", Health.ABSENT, f"{name} downloads when it is first used")
+    is_cached = isinstance(try_to_load_from_cache(encoder, "model.safetensors"), str)
+    return is_cached or (models_folder() / encoder).is_dir()
+
+
+def _sqlite() -> Finding:
+    try:
+        detail = sqlite_version.require()
+    except IcdeskError as error:
+        return Finding("SQLite", Health.PROBLEM, str(error))
+    if sqlite_version.may_have_wal_reset_bug():
+        detail += ". Before 3.51.3, let no other program write to the database while it is in use."
+    return Finding("SQLite", Health.OK, detail)
 
 
 def _cache() -> Finding:
@@ -134,11 +160,16 @@ def _cache() -> Finding:
 
 
 def _database(database: Path) -> Finding:
-    if not database.expanduser().exists():
+    database = database.expanduser()
+    if not (database.exists() or wal.log_size(database)):
         return Finding("database", Health.ABSENT, f"there is none at {database}", "icdesk demo")
     try:
         with Store(database) as store:
-            detail = f"{store.path}, {answers.count(store):,} cached LLM answers"
+            if faults := store.faults():
+                detail = f"{store.path} is damaged ({'; '.join(faults)})"
+                return Finding("database", Health.PROBLEM, detail, "icdesk restore BACKUP")
+            cached = f"{answers.count(store):,} cached LLM answers"
+            detail = f"{store.path}, sound and in agreement with its log, {cached}"
     except EXPECTED as error:
         return Finding("database", Health.PROBLEM, explain(error))
     if store.path.stat().st_mode & 0o007:

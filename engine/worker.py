@@ -12,8 +12,7 @@ from icdesk.engine.jobs import perform
 
 
 def main(database: str, name: str) -> None:
-    # Someone may be reviewing on the same cores.
-    os.nice(10)
+    # It keeps its parent's priority: at nice 10 it would get a tenth of its share of a busy host.
     with Store(Path(database)) as store:
         # The parent holds the write lock until it has registered the job.
         with store.writing():

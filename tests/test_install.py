@@ -1,8 +1,10 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+import venv
 import zipfile
 from importlib.metadata import version
 from subprocess import PIPE
@@ -10,6 +12,9 @@ from subprocess import PIPE
 import pytest
 
 from icdesk.db import codesets
+from icdesk.engine import trial_runs
+from icdesk.engine.encoders.encoder import Encoder
+from icdesk.engine.encoders.hub import FAST_ENCODER
 from tests.benchmarks.processes import ICDESK
 
 LAYERS = ("db", "engine", "tui")
@@ -85,3 +90,50 @@ def test_fetch_checks_its_names_first(icdesk, tmp_path, options, message):
     outcome = icdesk("fetch", "models", *options.split())
     assert outcome.code == 1 and message in outcome.err
     assert not (tmp_path / "models").exists()
+
+
+def test_an_old_sqlite_is_named_and_no_file_is_made(icdesk, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    outcome = icdesk("demo", "--no-review")
+    assert outcome.code == 1 and "SQLite 3.34.1, and icdesk needs 3.38" in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_doctor_runs_the_models_and_checks_the_log(icdesk, store, desk):
+    Encoder(FAST_ENCODER)
+    desk.accept()
+    store.execute("UPDATE map_rows SET state = NULL")
+    outcome = icdesk("doctor")
+    assert f"ok       encoder   {FAST_ENCODER} runs" in outcome.out
+    assert "ok       ranker    runs" in outcome.out
+    assert outcome.code == 1 and "map rows that differ from the log: 1" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "told"),
+    [
+        ("raise OSError('libgomp.so.1: cannot open shared object file')", "apt install libgomp1"),
+        ("import os; os._exit(134)", "crashed with status 134"),
+    ],
+)
+def test_a_lightgbm_that_cannot_run_is_explained(tmp_path, monkeypatch, stand_in, told):
+    (tmp_path / "lightgbm.py").write_text(stand_in)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert told in trial_runs.failures([trial_runs.RANKER])[trial_runs.RANKER]
+
+
+@pytest.mark.parametrize("change", ["none", "moved", "other Python"])
+def test_make_reuses_only_an_environment_that_fits(pytestconfig, tmp_path, change):
+    checkout = tmp_path / "checkout"
+    venv.create(checkout / ".venv", symlinks=True)
+    (checkout / ".venv/.installed").touch()
+    if change == "moved":
+        checkout = checkout.rename(tmp_path / "moved")
+    elif change == "other Python":
+        (checkout / ".venv/bin/python").unlink()
+        (checkout / ".venv/bin/python").symlink_to(tmp_path / "python3.10")
+    make = ["make", "-f", pytestconfig.rootpath / "Makefile", f"PYTHON={sys.executable}"]
+    subprocess.run([*make, "VENV=.venv", ".venv/pyvenv.cfg"], cwd=checkout, check=True)
+    assert (checkout / ".venv/.installed").exists() == (change == "none")
+    assert (checkout / ".venv/bin/python").exists()

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import lightgbm
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from icdesk.db.entries import Entry
+from icdesk.engine.ranking.boosting import lightgbm
 from icdesk.engine.ranking.lessons import Marks, known_member, mark
 from icdesk.engine.ranking.model import Ranker, predict
 from icdesk.engine.ranking.options import options

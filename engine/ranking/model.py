@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from lightgbm import Booster
 
+from icdesk.engine.ranking.boosting import lightgbm
 from icdesk.engine.ranking.options import Options
 from icdesk.engine.ranking.shape import Floats, Indexes
 
@@ -23,19 +23,19 @@ _WEAKEST_FURTHER_CODE = 0.3
 
 @dataclass(frozen=True)
 class Ranker:
-    first: Booster
+    first: lightgbm.Booster
     """Whether a candidate belongs, from the pair alone."""
-    second: Booster
+    second: lightgbm.Booster
     """The same for the finalists, in the light of where the source's kin go."""
-    exact: Booster
+    exact: lightgbm.Booster
     """Whether an entry needs no edit."""
-    combination: Booster
+    combination: lightgbm.Booster
     """Whether an entry's codes are required together, rather than alternatives."""
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
         texts = json.loads(gzip.decompress(path.read_bytes()))
-        return cls(**{name: Booster(model_str=text) for name, text in texts.items()})
+        return cls(**{name: lightgbm.Booster(model_str=text) for name, text in texts.items()})
 
     def save(self, path: Path) -> None:
         path.write_bytes(gzip.compress(self._text().encode(), mtime=0))
@@ -62,5 +62,5 @@ def best_sizes(options: Options, exact: Floats) -> Indexes:
     return np.asarray(merit.argmax(1))
 
 
-def predict(trees: Booster, values: Floats, *, raw: bool = False) -> Floats:
+def predict(trees: lightgbm.Booster, values: Floats, *, raw: bool = False) -> Floats:
     return np.asarray(trees.predict(values, raw_score=raw), np.float32)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm
 import numpy as np
 
+from icdesk.engine.ranking.boosting import lightgbm
 from icdesk.engine.ranking.kinship import finalists
 from icdesk.engine.ranking.lessons import Marks
 from icdesk.engine.ranking.model import Ranker, predict

@@ -21,7 +21,7 @@ def doctor(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Check the LLM build, GPU, models and cache, and show how to mend each problem."""
+    """Check the database, the models and this machine, and show how to mend each problem."""
     from icdesk.engine.doctor import Health, examine
     from icdesk.engine.llm.locate import DEFAULT_LLM
 
