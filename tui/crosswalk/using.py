@@ -66,7 +66,7 @@ def _recode(page: Page, job: _Recoding) -> None:
     bench = page.bench
 
     def offer(heading: str, choices: dict[str, _Recoding | None]) -> None:
-        bench.open(Menu(heading, choices, lambda chosen: chosen and _recode(page, chosen)))
+        bench.open(Menu(heading, choices, lambda chosen: _recode(page, chosen) if chosen else None))
 
     splitting = {"recode each code of a list": replace(job, split=True)}
     try:
