@@ -116,7 +116,7 @@ def test_usagi(read):
         "540.9,,1,FLAGGED,INEXACT,ana,0,16,MAPS_TO,,K35.80\n"
     )
     assert told(reading) == {
-        "001.0": "imported: A00.9 (broader)",
+        "001.0": "imported: A00.9",
         "042": "no_map: no map",
         "521": "flagged: None",
         "521.06": "proposed: K02.51",
@@ -126,6 +126,7 @@ def test_usagi(read):
     state = reading.states["001.0"]
     assert (state.decided_by, state.decided_at) == ("ana", "2023-11-14T22:13:20Z")
     assert state.comment == "sure"
+    assert "WIDER and NARROWER" in reading.remarks[0].text
 
 
 def test_usagi_after_pandas_or_a_spreadsheet(read):

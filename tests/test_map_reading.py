@@ -6,6 +6,7 @@ import pytest
 from icdesk.db.codes import Classification, Code, Kind, System
 from icdesk.db.entries import Entry, Target
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.exchange.links import ColumnChoices
 from icdesk.engine.exchange.reading import read_map
 from tests.samples import NEW, OLD
 
@@ -151,7 +152,10 @@ def test_a_who_map_that_someone_worked_through(read):
         [*WHO[4], "rejected", ""],
         ["category", "B09", "I", "category", "", "01", "", ""],
     ]
-    assert spelled(read(tabbed(rows), TEN, ELEVEN)) == {"A00.0": "1A00&XN8P1"}
+    with pytest.raises(IcdeskError, match="Our choice: holds codes"):
+        read(tabbed(rows), TEN, ELEVEN)
+    waived = ColumnChoices(ignored=("our choice",))
+    assert spelled(read(tabbed(rows), TEN, ELEVEN, columns=waived)) == {"A00.0": "1A00&XN8P1"}
     assert spelled(read(tabbed(rows), TEN, ELEVEN, target_column="our choice")) == {"A00.0": "1B70"}
 
 

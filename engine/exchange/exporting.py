@@ -7,11 +7,14 @@ from itertools import chain
 from pathlib import Path
 
 from icdesk.db import codesets, maps
+from icdesk.db.codes import CodeSet, System
 from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map, Row, Status
 from icdesk.db.store import Store
 from icdesk.engine.exchange import fhir, gem, sssom, table
+from icdesk.engine.exchange.editions import Edition, edition_of
 from icdesk.engine.exchange.formats import Format, format_of
+from icdesk.engine.exchange.systems import uri_of
 from icdesk.engine.files.output import write_csv
 from icdesk.engine.files.workbook import write_xlsx
 
@@ -33,6 +36,7 @@ class ExportSummary:
     written: int = 0
     losses: Counter[str] = field(default_factory=Counter)
     """How many sources were left out or can be misread, by reason."""
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def lines(self) -> list[str]:
@@ -40,6 +44,7 @@ class ExportSummary:
             f"Exported {self.written:,} source codes as {self.format}. "
             f"Nobody has decided {self.undecided:,} of the map's {self.total:,}.",
             *(f"{loss}: {count:,}." for loss, count in self.losses.items()),
+            *self.remarks,
             *filter(None, [_CANNOT_HOLD.get(self.format)]),
         ]
 
@@ -68,11 +73,22 @@ def export(
             _write_table(path, format, map_, rows, titles, candidates)
         elif format is Format.GEM:
             gem.write(path, map_, _some(rows, summary))
-        elif format is Format.SSSOM:
-            sssom.write(path, map_, _some(rows, summary), titles)
         else:
-            fhir.write(path, map_, _some(rows, summary), titles)
+            editions = {side: _edition(store, side) for side in (map_.source, map_.target)}
+            summary.remarks += [
+                f"{side.name} is not WHO's ICD-10, so it is named {uri_of(side, edition)}."
+                for side, edition in editions.items()
+                if edition is not Edition.STANDARD
+            ]
+            write = sssom.write if format is Format.SSSOM else fhir.write
+            write(path, map_, _some(rows, summary), titles, editions)
     return summary
+
+
+def _edition(store: Store, code_set: CodeSet) -> Edition:
+    if code_set.system is not System.ICD10:
+        return Edition.STANDARD
+    return edition_of(code_set, codesets.titles(store, code_set))
 
 
 def _write_table(

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from icdesk.db.codes import CodeSet
 from icdesk.db.entries import Relation, Target
 from icdesk.db.errors import IcdeskError
-from icdesk.db.rows import Map, Row, Status
-from icdesk.engine.exchange.links import Listing, MapFile
+from icdesk.db.rows import UNDECIDED, Map, Row, Status
+from icdesk.engine.exchange.cells import is_rejected
+from icdesk.engine.exchange.editions import Edition
+from icdesk.engine.exchange.links import Listing, MapFile, Remark
 from icdesk.engine.exchange.systems import NAMESPACE, fitting_listing, uri_of
 from icdesk.engine.exchange.table import facts, targets_in
 from icdesk.engine.files import tables
@@ -38,14 +41,20 @@ _PART_READ = re.compile(re.escape(_PART).replace(r"\{\}", r"(\d+)"))
 _VALUES = {bool: "valueBoolean", int: "valueInteger", float: "valueDecimal"}
 
 
-def write(path: Path, map_: Map, rows: Iterable[Row], titles: Mapping[str, str]) -> None:
+def write(
+    path: Path,
+    map_: Map,
+    rows: Iterable[Row],
+    titles: Mapping[str, str],
+    editions: Mapping[CodeSet, Edition],
+) -> None:
     """An element to a line, so that the map is never in memory and two exports can be compared."""
     url = f"{NAMESPACE}maps/{quote(map_.name, safe='')}"
     head = _members(resourceType="ConceptMap", url=url, title=map_.name)
     group = _members(
-        source=uri_of(map_.source),
+        source=uri_of(map_.source, editions[map_.source]),
         sourceVersion=map_.source.release,
-        target=uri_of(map_.target),
+        target=uri_of(map_.target, editions[map_.target]),
         targetVersion=map_.target.release,
     )
     status, comma = "active", ""
@@ -111,7 +120,8 @@ def read(file: MapFile) -> Listing | None:
         return None
     left_out, scenarios = Counter[str](), Counter[str]()
     rows: list[tables.Row] = []
-    for number, group in enumerate(_list(_resource(name, text), "group", name), 1):
+    resource = _resource(name, text)
+    for number, group in enumerate(_list(resource, "group", name), 1):
         left_out["a rule for unmapped codes"] += "unmapped" in group
         for index, element in enumerate(_list(group, "element", f"{name}, group {number}"), 1):
             place = f"{name}, group {number}, element {index}"
@@ -119,10 +129,27 @@ def read(file: MapFile) -> Listing | None:
                 rows += _rows(place, group, element, scenarios)
             else:
                 left_out["there is no source"] += 1
-    listing = fitting_listing("FHIR ConceptMap", rows, file)
+    status = _text(resource, "status", name).strip().lower()
+    # Our own draft is one because of its undecided rows, and says which they are.
+    is_own_draft = status == "draft" and any(row["marked_undecided"] for row in rows)
+    is_withheld = status in ("draft", "retired") and not is_own_draft
+    listing = fitting_listing(
+        "FHIR ConceptMap", list(map(_undecided, rows)) if is_withheld else rows, file
+    )
     listing.left_out.update(left_out)
-    is_ours = _EXTENSION in text
-    return replace(listing, unsaid=frozenset([] if is_ours else ["approximate"]))
+    if is_withheld:
+        remark = Remark(
+            f"The ConceptMap's status is {status}, so none of its rows counts as decided. "
+            'If it has been approved, set its status to "active".'
+        )
+        listing = replace(listing, rejected=(), remarks=(*listing.remarks, remark))
+    return replace(listing, unsaid=frozenset([] if _EXTENSION in text else ["approximate"]))
+
+
+def _undecided(row: tables.Row) -> tables.Row:
+    if row["status"] in ("", Status.FLAGGED) or is_rejected(row):
+        return row
+    return row.with_cells(status=Status.PROPOSED, decided_by="", decided_at="")
 
 
 def _resource(name: str, text: str) -> _Node:
@@ -201,6 +228,8 @@ def _rows(
         row = row.with_cells(**_target_cells(place, target, remark))
         if ours:
             row = row.with_cells(**{"comment": ""} | ours)
+        if ours.get("status") in UNDECIDED:
+            row = row.with_cells(marked_undecided="yes")
         yield from _with_products(row, target, scenarios)
 
 
@@ -213,7 +242,7 @@ def _target_cells(place: str, target: _Node, remark: str) -> dict[str, str]:
     }
     # Our comments outlast a tool that strips extensions.
     if comment.startswith(_UNDECIDED):
-        cells["status"] = Status.PROPOSED
+        cells |= {"status": Status.PROPOSED, "marked_undecided": "yes"}
     if part := _PART_READ.search(comment.removeprefix(_UNDECIDED).lstrip()[: len(_PART) + 12]):
         cells["choice_list"], cells["scenario"] = part.groups()
     cells |= _extended(target, place)

@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterable, Sequence
 from icdesk.db.codes import Classification, Code, Kind, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.shapes import is_code
 from icdesk.engine.exchange.daggers import ASTERISK, dual_codes
 from icdesk.engine.exchange.links import Fault, Listing, listed
+from icdesk.engine.exchange.ranges import range_ends
 
 _FITS_FROM = 0.5
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"\d{1,3},\d\d?")
+_URI = re.compile(r"<?(https?://|urn:|www\.|id\.who\.int/)", re.IGNORECASE)
 _ZEROS_KEPT = re.compile(r"0\d.*|\d+\.\d*0")
 
 Written = Sequence[tuple[str, str]]
@@ -28,17 +31,21 @@ class Lexicon:
     def __init__(self, classification: Classification) -> None:
         self.system = classification.system
         self.label = f"{self.system.label} {classification.release}".strip()
-        self._codes = {c.value.upper(): c for c in classification.codes if c.kind is Kind.CODE}
+        self._codes = {c.value: c for c in classification.codes if c.kind is Kind.CODE}
+        folded = {value.upper(): code for value, code in self._codes.items()}
+        # In a set where two codes differ only in case, case always counts.
+        self._folded = folded if len(folded) == len(self._codes) else {}
         self._extensions = {c.value for c in classification.codes if c.kind is Kind.EXTENSION}
 
     def find(self, written: str) -> str | None:
         code = self._code(written)
         if code is None and self.system is System.OTHER:
-            code = self._codes.get(written.partition(":")[2].upper())
+            code = self._code(written.partition(":")[2])
         return code.value if code and not self._is_wildcard(written) else None
 
     def _code(self, written: str) -> Code | None:
-        return self._codes.get(canonical(self.system, written).upper())
+        value = canonical(self.system, written)
+        return self._codes.get(value) or self._folded.get(value.upper())
 
     def _is_wildcard(self, written: str) -> bool:
         """E11.* means the codes below E11, as does E11* in a US set, which has no asterisks."""
@@ -53,12 +60,34 @@ class Lexicon:
         parts = re.split(r"[\s,;|/&()+†*]+", written)
         return sum(self.find(part) is not None for part in parts) > 1
 
+    def resembles_code(self, written: str) -> bool:
+        """A code of the set, or a dotted one of another release."""
+        is_dotted = "." in written and not _NUMBER.fullmatch(written)
+        if is_dotted and self.system is not System.OTHER and is_code(self.system, written.upper()):
+            return True
+        return self.find(written) is not None
+
+    def _is_range(self, written: str) -> bool:
+        ends = range_ends(written)
+        if ends is None or self.system is System.OTHER:
+            return ends is not None and all(map(self.find, ends))
+        return is_code(self.system, canonical(self.system, ends[0]))
+
     def complaint(self, side: str, written: str) -> str:
         """Why a cell was not found."""
         if not written:
             return f"the {side} is blank: fill it in on every row, also below a merged cell"
         if self._is_wildcard(written):
             return f"the {side} {written[:40]!r} is a wildcard: give each code a row"
+        if _URI.match(written):
+            return f"the {side} {written[:80]!r} is a URI, not a code: write the code"
+        if self._is_range(written):
+            if side == "source" and self.system is not System.OTHER:
+                return (
+                    f"the source {written[:40]!r} is a range that holds no code of {self.label}: "
+                    "write both ends in full, the lower one first"
+                )
+            return f"the {side} {written[:40]!r} is a range: write it out, one code a row"
         if side == "source" and dual_codes(written, self.system)[1:]:
             return (
                 f"the source {written[:40]!r} is a dagger-asterisk pair, but a map has one source "
@@ -78,6 +107,8 @@ class Lexicon:
     def share_known(self, column: Written) -> float:
         """Either side may be an excerpt, so the smaller one is the measure."""
         distinct = {text for _, text in column if text}
+        # These are listed by row, and say nothing about the system.
+        distinct -= {t for t in distinct if _URI.match(t) or self._is_range(t)}
         size = min(len(distinct), sum(code.billable for code in self._codes.values()))
         known = sum(
             bool(self.find(text)) or self._is_wildcard(text) or self.holds_several(text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map, Row
+from icdesk.engine.exchange.cells import is_no_map
 from icdesk.engine.exchange.links import Link, Listing, MapFile, cluster
 from icdesk.engine.exchange.table import targets_in
 from icdesk.engine.files.output import text_output
@@ -18,6 +19,8 @@ _LINE = re.compile(
 )
 _HEAD = 10
 _NINE = (System.ICD9CM, System.ICD9PCS)
+# By the target's system. CMS leaves the no-map flag off beside NoI9.
+_NO_MAP = {System.ICD10PCS: ("NoPCS", "11000"), System.ICD9PCS: ("NoI9", "10000")}
 
 
 def write(path: Path, map_: Map, rows: Iterable[Row]) -> None:
@@ -48,7 +51,7 @@ def _lines(map_: Map, row: Row) -> Iterator[str]:
         )
         for t in targets_in(row)
     ]
-    for target, flags in targets or [("NoPCS" if systems[1].endswith("pcs") else "NoDx", "11000")]:
+    for target, flags in targets or [_NO_MAP.get(systems[1], ("NoDx", "11000"))]:
         line = f"{source} {target.ljust(target_width)} {flags}\r\n"
         found = _LINE.fullmatch(line)
         if not found or found.groups()[:2] != (source.rstrip(), target):
@@ -90,4 +93,4 @@ def _link(place: str, line: str, system: System) -> Link:
     target = replace(
         stem, approximate=bool(approximate), scenario=scenario, choice_list=choice_list
     )
-    return Link(place, source, () if no_map else (target,))
+    return Link(place, source, () if no_map or is_no_map(code) else (target,))

@@ -1,23 +1,33 @@
 """Storing a map that was read from a file, as one action."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from icdesk.db import codesets, log, maps
+from icdesk.db import codesets, log, maps, teams
 from icdesk.db.codes import Classification
 from icdesk.db.entries import Entry
 from icdesk.db.errors import IcdeskError
-from icdesk.db.rows import Role, Row, RowState, compact_json
+from icdesk.db.rows import Role, Row, RowState, Status, compact_json
 from icdesk.db.store import Store, now
 from icdesk.engine.codesets import catalog
-from icdesk.engine.exchange.links import Fault, listed
-from icdesk.engine.exchange.merging import KIND, Effect, Step, completed, step_for
+from icdesk.engine.exchange.links import ColumnChoices, Fault, Remark, listed
+from icdesk.engine.exchange.merging import (
+    KIND,
+    Effect,
+    Step,
+    completed,
+    rejection_step,
+    sparing_double_review,
+    step_for,
+)
 from icdesk.engine.exchange.reading import MapReading, read_map
+from icdesk.engine.files.columns import Account
 from icdesk.engine.mapping import planning
 from icdesk.engine.mapping.request import Granularity
 
+_SPARED = (Effect.UNDER_REVIEW, Effect.DRAWN)
 _CHANGED_SINCE_PREVIEW = (
     "Nothing was imported: the file or the map has changed since the preview. Import it again."
 )
@@ -35,6 +45,7 @@ class MapImport:
     target_column: str | None = None
     overwrite: bool = False
     dry_run: bool = False
+    columns: ColumnChoices = field(default_factory=ColumnChoices)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +66,10 @@ class ImportReport:
     unknown: tuple[Fault, ...]
     contradictions: tuple[Fault, ...]
     left_out: Mapping[str, int]
+    under_review: tuple[Fault, ...]
+    """The rows that only their double review can settle."""
+    remarks: tuple[Remark, ...]
+    columns: Account
 
     @property
     def headline(self) -> str:
@@ -62,9 +77,14 @@ class ImportReport:
         return f"Read {self.file} ({self.format}). Source codes: {effects}."
 
     def lines(self, most: int = 20) -> Iterator[str]:
+        yield from self.columns.lines()
         yield self.headline
+        yield from self.columns.warnings()
         for reason, count in self.left_out.items():
             yield f"Rows left out ({reason}): {count:,}."
+        for remark in self.remarks:
+            yield f"{remark.text}: {len(remark.rows):,}" if remark.rows else remark.text
+            yield from listed(remark.rows, most).splitlines()
         if self.alternatives:
             yield f"Sources with several targets, read as alternatives (OR): {self.alternatives:,}."
         for heading, faults in (
@@ -72,6 +92,7 @@ class ImportReport:
             ("Sources kept out for contradictory rows", self.contradictions),
             ("Sources outside the map, which are added to it", self.added),
             ("Sources with a target that is not billable", self.not_billable),
+            ("Rows under double review, which no import settles", self.under_review),
             ("Rows kept, though the file differs", self.kept),
             ("Rows that change", self.changes),
         ):
@@ -92,20 +113,33 @@ def import_map(
         *(request.path, codesets.load(store, source), targets, request.encoding),
         source_column=request.source_column,
         target_column=request.target_column,
+        columns=request.columns,
     )
     states, left_out = _usable(reading, request.role)
     with store.snapshot():
         position, map_ = log.position(store), maps.find(store, request.name)
         rows = _by_source(maps.each_row(store, map_)) if map_ else {}
+        share = teams.double_share(store, map_.scope) if map_ else 0.0
+    mentioned = dict.fromkeys([*states, *reading.denied])
 
-    def planned(sources: Iterable[str], rows: Mapping[str, Row]) -> dict[str, Step]:
-        said = {source: states[source] for source in sources}
-        return {s.source: s for s in _steps(reading, said, rows, user, request.overwrite)}
+    def planned(sources: Collection[str], rows: Mapping[str, Row]) -> dict[str, Step]:
+        said = {source: states[source] for source in sources if source in states}
+        steps = {s.source: s for s in _steps(reading, said, rows, user, request.overwrite)}
+        # A rejection counts unless the file says what the source maps to instead.
+        for source in sources:
+            is_open = source not in said or said[source].status is Status.PROPOSED
+            if is_open and source in reading.denied and source in rows:
+                denied = reading.denied[source]
+                if step := rejection_step(rows[source], denied, overwrite=request.overwrite):
+                    steps[source] = step
+        return {source: sparing_double_review(step, share) for source, step in steps.items()}
 
     def reported(steps: Iterable[Step]) -> ImportReport:
         return _report(reading, list(steps), left_out, request.role, targets, is_new=not rows)
 
-    steps = planned(states, rows)
+    steps = planned(mentioned, rows)
+    if not steps:
+        raise _nothing_to_import(reading, left_out)
     report = reported(steps.values())
     if preview and report != preview:
         raise IcdeskError(_CHANGED_SINCE_PREVIEW)
@@ -118,18 +152,23 @@ def import_map(
                 f"Nothing was imported: {map_.name!r} has just been renamed or deleted. "
                 "Check the name, and import it again."
             )
+        if teams.double_share(store, stored.scope) != share:
+            raise IcdeskError(
+                f"Nothing was imported: the double review of {stored.name!r} has just been "
+                "changed. Import it again."
+            )
         # Reviewers went on while the steps were planned, so their rows are planned again.
-        touched = sorted(log.changed_since(store, stored.scope, position) & states.keys())
+        touched = sorted(log.changed_since(store, stored.scope, position) & mentioned.keys())
         revised = planned(touched, _by_source(maps.rows_of(store, stored, touched)))
-        earlier = (steps[code] for code in touched)
-        if preview and revised and reported(revised.values()) != reported(earlier):
+        earlier = [steps.pop(code) for code in touched if code in steps]
+        if preview and touched and reported(revised.values()) != reported(earlier):
             raise IcdeskError(_CHANGED_SINCE_PREVIEW)
-        changes = {code: c for code, c in changes.items() if code not in revised}
+        changes = {code: c for code, c in changes.items() if code in steps}
         if changes := changes | _changes(revised):
             detail = compact_json({"file": reading.name, "format": reading.format})
             log.record(store, stored.scope, user, KIND, changes.values(), detail=detail)
             maps.add_rows(store, stored, states)
-    return reported((steps | revised).values()) if revised else report
+    return reported((steps | revised).values()) if touched else report
 
 
 def _by_source(rows: Iterable[Row]) -> dict[str, Row]:
@@ -158,7 +197,16 @@ def _report(
         unknown=reading.unknown,
         contradictions=reading.contradictions,
         left_out=left_out,
+        under_review=tuple(_under_review(step) for step in steps if step.effect in _SPARED),
+        remarks=reading.remarks,
+        columns=reading.columns,
     )
+
+
+def _under_review(step: Step) -> Fault:
+    """Never says what a reviewer chose."""
+    is_conflict = step.state.status is Status.CONFLICT
+    return Fault(step.source, "awaits adjudication" if is_conflict else "needs two blind opinions")
 
 
 def _check_role(store: Store, request: MapImport) -> None:
@@ -228,14 +276,17 @@ def _usable(reading: MapReading, role: Role) -> tuple[Mapping[str, RowState], Ma
             f"Nothing was imported, because of these rows:\n{listed(faults)}\n"
             "Mend or delete them, or check the releases of --source and --target."
         )
-    if not states:
-        reasons = [f"{reason}: {count:,}" for reason, count in (+left_out).items()]
-        reasons += map(str, (reading.unknown + reading.contradictions)[:3])
-        raise IcdeskError(
-            f"{reading.name} has no row to import ({'; '.join(reasons)}). "
-            "Check the file. Only --as decisions takes undecided rows."
-        )
     return states, dict(+left_out)
+
+
+def _nothing_to_import(reading: MapReading, left_out: Mapping[str, int]) -> IcdeskError:
+    reasons = [f"{reason}: {count:,}" for reason, count in left_out.items()]
+    reasons += map(str, (reading.unknown + reading.contradictions)[:3])
+    remarks = "".join(f"\n{remark.text}" for remark in reading.remarks if not remark.rows)
+    return IcdeskError(
+        f"{reading.name} has no row to import ({'; '.join(reasons)}). "
+        f"Check the file. Only --as decisions takes undecided rows.{remarks}"
+    )
 
 
 def _changes(steps: Mapping[str, Step]) -> dict[str, log.Change]:
@@ -248,6 +299,8 @@ def _changes(steps: Mapping[str, Step]) -> dict[str, log.Change]:
 
 def _difference(step: Step, row: Row) -> Fault:
     here, there = _told(row.entry, row.state), _told(step.state.entry, step.state)
+    if step.rejected:
+        there = f"{step.rejected} is rejected{', so the row is flagged' if step.is_change else ''}"
     return Fault(step.source, f"here {here}; in the file {there}")
 
 

@@ -1,10 +1,13 @@
 """What an import does to one row of a map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from icdesk.db.entries import Entry, Relation, Target
 from icdesk.db.rows import Row, RowState, Status
+from icdesk.engine.exchange.links import Link
+from icdesk.engine.review import blind, states
 
 KIND = "import"
 
@@ -17,6 +20,8 @@ class Effect(StrEnum):
     OVERWRITTEN = "overwritten"
     SAME = "already the same"
     KEPT = "kept as they are, though the file differs"
+    UNDER_REVIEW = "left to their double review"
+    DRAWN = "added undecided, for double review"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +30,12 @@ class Step:
     row: Row | None
     state: RowState
     effect: Effect
+    rejected: str = ""
+    """What the file rejects in the row's entry, if that is what the step is about."""
 
     @property
     def is_change(self) -> bool:
-        return self.effect not in (Effect.SAME, Effect.KEPT)
+        return self.effect not in (Effect.SAME, Effect.KEPT, Effect.UNDER_REVIEW)
 
 
 def completed(state: RowState, row: Row | None, unsaid: frozenset[str]) -> RowState:
@@ -89,6 +96,45 @@ def step_for(
     return Step(source, row, merged, _effect(row.state, merged, overwrite))
 
 
+def rejection_step(row: Row, denied: Sequence[Link], *, overwrite: bool) -> Step | None:
+    """Flags a row whose entry has what the file rejects. None if it has no such thing."""
+    if row.entry is None:
+        return None
+    held = set(map(_whole, row.entry.targets))
+    is_no_map = row.state.status.is_decided and not held
+    hits = [
+        link
+        for link in denied
+        if (held.issuperset(map(_whole, link.targets)) if link.targets else is_no_map)
+    ]
+    if not hits:
+        return None
+    codes = list(dict.fromkeys(target.code for link in hits for target in link.targets))
+    state = states.reopened(row.state)
+    for code in codes:
+        state = states.rejecting(replace(row, state=state), code)
+    rejected = ", ".join(codes) or "no map"
+    reasons = [row.state.comment, f"An imported file rejects {rejected}"]
+    reasons += [link.comment for link in hits]
+    comment = "; ".join(dict.fromkeys(filter(None, reasons)))
+    state = replace(state, status=Status.FLAGGED, comment=comment)
+    return Step(row.source.value, row, state, _effect(row.state, state, overwrite), rejected)
+
+
+def sparing_double_review(step: Step, share: float) -> Step:
+    """Only its reviewers settle a row that is drawn, awaits a second opinion or is in conflict."""
+    old = step.row.state if step.row else RowState()
+    is_under_review = old.status is Status.CONFLICT or blind.is_blind(old, step.source, share)
+    if not is_under_review or step.effect is Effect.SAME:
+        return step
+    if step.row:
+        return replace(step, state=old, effect=Effect.UNDER_REVIEW)
+    if not step.state.status.is_decided:
+        return step
+    # The map lacks the row, so the file's entry is what the two reviewers start from.
+    return replace(step, state=states.reopened(step.state), effect=Effect.DRAWN)
+
+
 def _merged(row: Row, new: RowState) -> RowState:
     """The file's state, keeping whatever it merely repeats or does not mention."""
     old, comment = row.state, new.comment or row.state.comment
@@ -99,7 +145,7 @@ def _merged(row: Row, new: RowState) -> RowState:
         return replace(old, status=new.status, comment=comment)
     codes = new.entry.codes if new.entry else ()
     rejected = tuple(code for code in old.rejected if code not in codes)
-    return replace(new, comment=comment, rejected=rejected)
+    return replace(new, comment=comment, rejected=rejected, opinions=old.opinions)
 
 
 def _standing(status: Status) -> Status:

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.exchange.cells import REVIEW_COLUMNS, listing_of
-from icdesk.engine.exchange.links import Listing, MapFile
+from icdesk.engine.exchange.cells import listing_of
+from icdesk.engine.exchange.links import ColumnRole, Layout, Listing, MapFile
+from icdesk.engine.exchange.review_columns import reviewed_table
 from icdesk.engine.exchange.systems import system_named
 from icdesk.engine.exchange.table import MAP_COLUMNS
+from icdesk.engine.files.column_words import truth
 from icdesk.engine.files.residue import filled, whole
 from icdesk.engine.files.tables import Row
 
@@ -17,8 +19,7 @@ _SOURCE = ("source", "from", "old", "src")
 _TARGET = ("target", "to", "new", "tgt")
 _ENDINGS = ("code", "codes", "cd", "dx", "dx_code", "diagnosis_code", "", "id")
 _COLUMNS = {name: [name] for name in MAP_COLUMNS if not name.endswith("_code")} | {
-    **REVIEW_COLUMNS,
-    "relation": ["relation", "relationship", "equivalence", "predicate"],
+    "combination": ["combination"],
     "flags": ["flags"],
     "rank": ["rank"],
 }
@@ -30,29 +31,27 @@ _GEM_FLAGS = re.compile(r"0{1,5}|[01]{1,3}\d\d")
 
 
 def read(file: MapFile) -> Listing:
+    sources = _names(_SOURCE, file.source, file.target)
     targets = _names(_TARGET, file.target, file.source)
-    wanted = {
-        "source": _names(_SOURCE, file.source, file.target),
-        "target": targets,
-        "second target": [*(f"{name}2" for name in targets), "asterisk", "asterisk_code"],
-    }
-    table = file.table(wanted | _COLUMNS)
-    rows, roles = table.rows, table.roles
+    seconds = [*(f"{name}2" for name in targets), "asterisk", "asterisk_code"]
+    wanted = {"source": sources, "target": targets, "second target": seconds}
+    reviewed = reviewed_table(file, wanted | _COLUMNS, ("source", "target"))
+    rows, roles = reviewed.table.rows, reviewed.table.roles
     is_ours = len(roles & _OURS) >= 3
     _check_columns(file.member.name, roles, is_ours)
-    second = next((row for row in rows if filled(row["second target"])), None)
-    if second and not file.target_column:
-        raise IcdeskError(
-            f"{second.place} has a second column of targets, which may be required or an "
-            "alternative. Write required codes in one cell, as A17.0+G01, and alternatives in rows "
-            "of their own; or give --target-column to read just one column."
-        )
+    unused = {"second target", "flags", *reviewed.unused}
     if not is_ours:
         # Another tool's confidence is not our engine's, and may be on any scale.
         rows = tuple(row.with_cells(confidence="", method="") for row in rows)
+        unused |= {"confidence", "method"}
     if any(re.fullmatch(r"[01]{3}\d\d", whole(row["flags"])) for row in rows):
         rows = tuple(map(_with_gem_flags, rows))
         roles |= {"approximate", "scenario", "choice_list"}
+        unused.remove("flags")
+    if not all(map(_explains_combination, rows)):
+        unused.add("combination")
+    if ColumnRole.AND in dict(file.columns.named):
+        roles |= {"scenario"}
     declared = dict.fromkeys(
         (
             system_named(row["source_system"], file.source),
@@ -61,12 +60,39 @@ def read(file: MapFile) -> Listing:
         for row in rows
         if row["source_system"] and row["target_system"]
     )
+    # Whoever names a column has chosen it over those that would have been taken.
+    passed_over = [
+        *(sources if file.source_column else []),
+        *(targets + seconds if file.target_column else []),
+    ]
+    format = "icdesk table" if is_ours else "table"
+    listing = listing_of(format, reviewed.settled(rows, file.source), file)
     return replace(
-        listing_of("icdesk table" if is_ours else "table", rows, file),
+        listing,
+        remarks=listing.remarks + reviewed.remarks,
+        layout=Layout(
+            reviewed.table, passed_over, unused, takes_roles=True, advice=_advice(rows, file)
+        ),
         systems=tuple(declared),
         unsaid=frozenset(["relation", "approximate", "scenario"]) - roles,
         had_scenarios=is_ours or "approximate" in roles,
     )
+
+
+def _advice(rows: Sequence[Row], file: MapFile) -> str:
+    second = next((row for row in rows if filled(row["second target"])), None)
+    if second is None or file.target_column:
+        return ""
+    return (
+        f"{second.place} has a second column of targets. Give --column and=C if its codes are "
+        "required, or --column or=C if they are alternatives."
+    )
+
+
+def _explains_combination(row: Row) -> bool:
+    """A GEM's combination flag only repeats that the row has a scenario."""
+    has_scenario = whole(row["scenario"]) not in ("", "0")
+    return has_scenario or truth(filled(row["combination"]) or "no") is False
 
 
 def _check_columns(name: str, roles: frozenset[str], is_ours: bool) -> None:

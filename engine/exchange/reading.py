@@ -9,11 +9,15 @@ from pathlib import Path
 from icdesk.db.codes import Classification, System
 from icdesk.db.entries import Entry, Target
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_comment
 from icdesk.db.rows import RowState, Status
-from icdesk.engine.exchange import fhir, gem, plain_table, sssom, usagi, who
+from icdesk.engine.exchange import fhir, gem, plain_table, refset, sssom, usagi, who
+from icdesk.engine.exchange.accounting import account_of
 from icdesk.engine.exchange.daggers import ASTERISK, DAGGERS
 from icdesk.engine.exchange.fit import Lexicon, MisfitError, check_fit
-from icdesk.engine.exchange.links import Fault, Link, Listing, MapFile
+from icdesk.engine.exchange.links import ColumnChoices, Fault, Link, Listing, MapFile, Remark
+from icdesk.engine.exchange.ranges import Ranges
+from icdesk.engine.files.columns import Account
 from icdesk.engine.files.members import read_members
 
 # Each answers None to a file that is not its own. Whatever is left is read as a plain table.
@@ -23,6 +27,7 @@ _FORMATS: tuple[Callable[[MapFile], Listing | None], ...] = (
     who.read,
     sssom.read,
     usagi.read,
+    refset.read,
 )
 _EMPTY = (Status.NO_MAP, Status.NONE_IN_SCOPE)
 
@@ -45,6 +50,10 @@ class MapReading:
     unsaid: frozenset[str]
     had_scenarios: bool
     """These two as in `Listing`."""
+    denied: Mapping[str, Sequence[Link]]
+    """For each source, the rows that reject or withdraw a target."""
+    remarks: tuple[Remark, ...]
+    columns: Account
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -70,13 +79,16 @@ def read_map(
     *,
     source_column: str | None = None,
     target_column: str | None = None,
+    columns: ColumnChoices | None = None,
 ) -> MapReading:
+    chosen = (source_column, target_column, columns or ColumnChoices())
     files = [
-        MapFile(member, source.system, target.system, encoding, source_column, target_column)
+        MapFile(member, source.system, target.system, encoding, *chosen)
         for member in read_members(path)
     ]
     sources, targets = Lexicon(source), Lexicon(target)
-    name, listing = _the_fitting_one(path, files, sources, targets)
+    file, listing = _the_fitting_one(path, files, sources, targets, Ranges(source))
+    account = account_of(file, listing, sources, targets)
     unknown, by_source = [], defaultdict(list)
     for link in listing.links:
         found = _looked_up(link, sources, targets)
@@ -89,36 +101,40 @@ def read_map(
     faults |= _both_ways(listing.rejected, by_source, sources, targets)
     states = {code: _state(links) for code, links in by_source.items() if code not in faults}
     return MapReading(
-        *(name, listing.format, states, tuple(unknown), tuple(faults.values())),
+        *(file.member.name, listing.format, states, tuple(unknown), tuple(faults.values())),
         left_out=dict(+listing.left_out),
         places={code: links[0].place for code, links in by_source.items()},
         unsaid=listing.unsaid,
         had_scenarios=listing.had_scenarios,
+        denied=_denied(listing, by_source, sources, targets),
+        remarks=listing.remarks,
+        columns=account,
     )
 
 
 def _the_fitting_one(
-    path: Path, files: Sequence[MapFile], source: Lexicon, target: Lexicon
-) -> tuple[str, Listing]:
-    fitting: dict[str, Listing] = {}
+    path: Path, files: Sequence[MapFile], source: Lexicon, target: Lexicon, ranges: Ranges
+) -> tuple[MapFile, Listing]:
+    fitting: list[tuple[MapFile, Listing]] = []
     refusals = []
     for file in files:
         try:
             listing = next(filter(None, (read(file) for read in _FORMATS)), None)
-            listing = listing or plain_table.read(file)
+            listing = ranges.expanded(listing or plain_table.read(file))
             check_fit(file.member.name, listing, source, target)
             # WHO ships each map twice, as text and as a workbook.
-            if not any(_content(listing) == _content(other) for other in fitting.values()):
-                fitting[file.member.name] = listing
+            if not any(_content(listing) == _content(other) for _, other in fitting):
+                fitting.append((file, listing))
         except IcdeskError as refusal:
             refusals.append(refusal)
     if len(fitting) > 1:
+        names = (file.member.name for file, _ in fitting)
         raise IcdeskError(
-            f"{path} holds several such maps ({', '.join(fitting)}). "
+            f"{path} holds several such maps ({', '.join(names)}). "
             f"{'Give' if path.is_dir() else 'Unpack it, and give'} just one."
         )
     if fitting:
-        return fitting.popitem()
+        return fitting[0]
     if len(refusals) == 1:
         raise refusals[0]
     refusals.sort(key=lambda refusal: not isinstance(refusal, MisfitError))
@@ -160,18 +176,31 @@ def _looked_up(link: Link, sources: Lexicon, targets: Lexicon) -> Link | Fault:
     return replace(link, source=source, targets=tuple(found))
 
 
+def _codes(link: Link) -> list[tuple[str, str]]:
+    return [(target.code, target.extension) for target in link.targets]
+
+
+def _denied(
+    listing: Listing, kept: Mapping[str, list[Link]], sources: Lexicon, targets: Lexicon
+) -> dict[str, list[Link]]:
+    mapped = {(source, *_codes(link)) for source, links in kept.items() for link in links}
+    denied = defaultdict(list)
+    for link in (*listing.rejected, *listing.withdrawn):
+        found = _looked_up(link, sources, targets)
+        if isinstance(found, Link) and (found.source, *_codes(found)) not in mapped:
+            denied[found.source].append(found)
+    return dict(denied)
+
+
 def _both_ways(
     rejected: Sequence[Link], kept: Mapping[str, list[Link]], sources: Lexicon, targets: Lexicon
 ) -> dict[str, Fault]:
-    def codes(link: Link) -> list[tuple[str, str]]:
-        return [(target.code, target.extension) for target in link.targets]
-
     return {
         found.source: Fault(link.place, f"this rejects what {other.place} maps")
         for link in rejected
         if isinstance(found := _looked_up(link, sources, targets), Link) and found.targets
         for other in kept.get(found.source, ())
-        if codes(other) == codes(found)
+        if _codes(other) == _codes(found)
     }
 
 
@@ -203,6 +232,7 @@ def _state(links: Sequence[Link]) -> RowState:
     unsigned = RowState(Status.IMPORTED if entry.targets else Status.NO_MAP)
     state = next((link.state for link in links if link.state), unsigned)
     comment = "; ".join(dict.fromkeys(link.comment for link in links if link.comment))
+    check_comment(comment, links[0].place)
     has_entry = entry.targets or state.status.is_decided
     return replace(state, entry=entry if has_entry else None, comment=comment)
 

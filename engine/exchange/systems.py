@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from icdesk.db.codes import CodeSet, System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.exchange.cells import key, listing_of
-from icdesk.engine.exchange.links import Listing, MapFile
+from icdesk.engine.exchange.cells import key, listing_of, pair_in
+from icdesk.engine.exchange.editions import Edition
+from icdesk.engine.exchange.links import Listing, MapFile, Remark
 from icdesk.engine.files.tables import Row
 
 NAMESPACE = "https://icdesk.invalid/"
@@ -24,6 +25,7 @@ _URIS = {
     System.ICD10: "http://hl7.org/fhir/sid/icd-10",
     System.ICD11: "http://id.who.int/icd/release/11/mms",
 }
+_GERMAN_URI = "http://fhir.de/CodeSystem/bfarm/icd-10-gm"
 # The first that matches a name without its punctuation. The numbers end HL7's OIDs.
 _NAMES = {
     System.OTHER: "icdeskinvalid",
@@ -37,8 +39,12 @@ _NAMES = {
 }
 
 
-def uri_of(code_set: CodeSet) -> str:
-    return _URIS.get(code_set.system) or f"{NAMESPACE}codes/{quote(code_set.name, safe='')}"
+def uri_of(code_set: CodeSet, edition: Edition) -> str:
+    if edition is Edition.GERMAN:
+        return _GERMAN_URI
+    if edition is Edition.STANDARD and code_set.system in _URIS:
+        return _URIS[code_set.system]
+    return f"{NAMESPACE}codes/{quote(code_set.name, safe='')}"
 
 
 @lru_cache(maxsize=256)
@@ -50,6 +56,19 @@ def system_named(name: str, given: System) -> System:
     found = next((s for s, pattern in _NAMES.items() if re.search(pattern, bare)), System.OTHER)
     # "ICD-10" is also what people call their national modification.
     return given if re.fullmatch(r"icd\d+", bare) and given.startswith(bare) else found
+
+
+def is_reversed(row: Row, file: MapFile) -> bool:
+    """Whether the row's systems are those given, but the other way round."""
+
+    def fits(source: System, target: System) -> bool:
+        return (
+            system_named(row["source_system"], source) is source
+            and system_named(row["target_system"], target) is target
+        )
+
+    is_named = bool(row["source_system"] and row["target_system"])
+    return is_named and fits(file.target, file.source) and not fits(file.source, file.target)
 
 
 def fitting_listing(format: str, rows: Sequence[Row], file: MapFile) -> Listing:
@@ -70,5 +89,9 @@ def fitting_listing(format: str, rows: Sequence[Row], file: MapFile) -> Listing:
         kept = [row for row in kept if named.get(row[side], best) is best]
         found.append(best)
     listing = listing_of(format, kept, file)
-    listing.left_out["between other systems"] += len(rows) - len(kept)
-    return replace(listing, systems=((found[0], found[1]),))
+    kept_ids = set(map(id, kept))
+    backward = [pair_in(r) for r in rows if id(r) not in kept_ids and is_reversed(r, file)]
+    listing.left_out["in the other direction"] += len(backward)
+    listing.left_out["between other systems"] += len(rows) - len(kept) - len(backward)
+    remarks = listing.remarks + Remark.of("Rows in the other direction, not imported", backward)
+    return replace(listing, systems=((found[0], found[1]),), remarks=remarks)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.exchange.cells import key, listing_of
-from icdesk.engine.exchange.links import Listing, MapFile
-from icdesk.engine.files.residue import is_rounded, whole
+from icdesk.engine.exchange.cells import is_rejected, key, pair_in
+from icdesk.engine.exchange.links import Layout, Listing, MapFile, Remark
+from icdesk.engine.exchange.systems import fitting_listing
+from icdesk.engine.files.residue import filled, is_rounded, whole
 from icdesk.engine.files.tables import NoHeaderError, Row
 
 _COLUMNS = {
@@ -22,7 +23,18 @@ _COLUMNS = {
     "decided_at": ["statusSetOn"],
     "type": ["mappingType"],
     "comment": ["comment"],
+    "vocabulary": ["targetVocabularyId", "vocabularyId"],
 }
+_HARMLESS = (
+    *("sourceFrequency", "sourceAutoAssignedConceptIds", "conceptName", "domainId", "createdBy"),
+    *("createdOn", "assignedReviewer", "targetConceptName", "targetDomainId", "targetChildCount"),
+    *("targetStandardConcept", "targetParentCount", "targetConceptClassId", "targetValidStartDate"),
+    *("targetValidEndDate", "targetInvalidReason"),
+)
+_NOT_CODES = ("value", "unit", "operator", "type", "number")
+_AMBIGUOUS = ("wider", "narrower")
+# In OMOP, ICD10 is WHO's edition and no other.
+_VOCABULARIES = {"ICD10": "http://hl7.org/fhir/sid/icd-10"}
 
 
 def read(file: MapFile) -> Listing | None:
@@ -32,15 +44,26 @@ def read(file: MapFile) -> Listing | None:
         return None
     if not table.roles & {"score", "status"}:
         return None
-    by_source, left_out = defaultdict(list), Counter[str]()
+    by_source, left_out, ambiguous = defaultdict(list), Counter[str](), []
     for row in table.rows:
-        if key(row["type"]).endswith(("value", "unit", "operator", "type")):
+        if key(row["type"]).endswith(_NOT_CODES):
             left_out["the target is a value or a unit"] += 1
-        else:
-            by_source[row["source"]].append(_plain(row, file, "target" in table.roles))
-    listing = listing_of("Usagi", [r for rows in by_source.values() for r in _joined(rows)], file)
+            continue
+        row = _plain(row, file, "target" in table.roles)
+        if key(row["relation"]) in _AMBIGUOUS:
+            ambiguous.append(pair_in(row))
+            row = row.with_cells(relation="")
+        by_source[row["source"], row["target_system"]].append(row)
+    rows = [row for rows in by_source.values() for row in _joined(rows)]
+    listing = fitting_listing("Usagi", rows, file)
     listing.left_out.update(left_out)
-    return replace(listing, unsaid=frozenset(["relation", "approximate"]) - table.roles)
+    heading = "WIDER and NARROWER, read as unspecified since Usagi's users mean them either way"
+    return replace(
+        listing,
+        unsaid=frozenset(["relation", "approximate"]) - table.roles,
+        remarks=listing.remarks + Remark.of(heading, ambiguous),
+        layout=Layout(table, _HARMLESS, unused=["score"]),
+    )
 
 
 def _plain(row: Row, file: MapFile, has_codes: bool) -> Row:
@@ -58,8 +81,11 @@ def _plain(row: Row, file: MapFile, has_codes: bool) -> Row:
     else:
         target = concept
     remark = f"Usagi: {row['status']}" if key(row["status"]) in ("ignored", "invalidtarget") else ""
+    # A concept id is unique across vocabularies, and a code is not.
+    vocabulary = filled(row["vocabulary"]) if has_codes and concept != "0" else ""
     return row.with_cells(
         target=target,
+        target_system=_VOCABULARIES.get(vocabulary, vocabulary),
         # A spreadsheet rounds Usagi's milliseconds to 1.7E+12, which is no longer a time.
         decided_at="" if time == "0" or is_rounded(time) else time,
         comment="; ".join(filter(None, [row["comment"], remark])),
@@ -71,10 +97,13 @@ def _joined(rows: list[Row]) -> list[Row]:
 
     The equivalence is then that of the whole, and of no part.
     """
-    targets = list(dict.fromkeys(row["target"] for row in rows))
-    if len(targets) == 1:
+    counting = [row for row in rows if not (row["withdrawn"] or is_rejected(row))]
+    numbers = {t: str(n) for n, t in enumerate(dict.fromkeys(r["target"] for r in counting), 1)}
+    if len(numbers) < 2:
         return rows
     return [
-        row.with_cells(relation="", scenario="1", choice_list=str(targets.index(row["target"]) + 1))
+        row.with_cells(relation="", scenario="1", choice_list=numbers[row["target"]])
+        if row["target"] in numbers
+        else row
         for row in rows
     ]

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import replace
 
 from icdesk.db.codes import System
-from icdesk.engine.exchange.cells import REVIEW_COLUMNS, is_no_map, key, listing_of
-from icdesk.engine.exchange.links import Listing, MapFile
-from icdesk.engine.files.tables import NoHeaderError, Row, Table, table_in
+from icdesk.engine.exchange.cells import is_no_map, key, listing_of
+from icdesk.engine.exchange.links import Layout, Listing, MapFile
+from icdesk.engine.exchange.review_columns import reviewed_table
+from icdesk.engine.files.tables import NoHeaderError, Row, Table
 
 _PARTS = {"": ("code", ""), " chapter": ("chapter",), " title": ("title",), " kind": ("classkind",)}
 _COLUMNS = {
@@ -23,9 +24,10 @@ _GROUP = re.compile(r"\w+-\w+|[IVX]+|\d\d?")
 
 def read(file: MapFile) -> Listing | None:
     try:
-        table = table_in(file.member, file.contents, _COLUMNS | REVIEW_COLUMNS, ("10", "11"))
+        reviewed = reviewed_table(file, _COLUMNS, ("10", "11"))
     except NoHeaderError:
         return None
+    table = reviewed.table
     if not ("11 kind" in table.roles or {"10 chapter", "11 chapter"} <= table.roles):
         return None
     source, target = ("10", "11") if _starts_from_ten(table) else ("11", "10")
@@ -41,8 +43,15 @@ def read(file: MapFile) -> Listing | None:
             blank = "no map" if f"{target} kind" in table.roles and not row["status"] else ""
             rows.append(row.with_cells(source=row[source], target=row[target] or blank))
     systems = _TO_ELEVEN if source == "10" else _FROM_ELEVEN
-    listing = listing_of("WHO map", rows, replace(file, source=systems[0][0], target=systems[0][1]))
-    return replace(listing, left_out=listing.left_out + left_out, systems=systems)
+    as_declared = replace(file, source=systems[0][0], target=systems[0][1])
+    listing = listing_of("WHO map", reviewed.settled(rows, as_declared.source), as_declared)
+    return replace(
+        listing,
+        left_out=listing.left_out + left_out,
+        systems=systems,
+        remarks=listing.remarks + reviewed.remarks,
+        layout=Layout(table, unused=reviewed.unused, takes_roles=True),
+    )
 
 
 def _starts_from_ten(table: Table) -> bool:

@@ -19,6 +19,7 @@ from icdesk.tui.cli.shell import (
     group,
     say,
 )
+from icdesk.tui.cli.table_options import IgnoreColumn
 
 if TYPE_CHECKING:
     from icdesk.engine.mapping.calibration import Calibration
@@ -27,6 +28,15 @@ if TYPE_CHECKING:
 app = group("")
 
 Column = Annotated[str | None, typer.Option(metavar="C", help="Its header, if it is not found.")]
+ColumnRoles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=C",
+        help="Read column C as status, relation, reviewer, date, comment, approved, active, "
+        "no-map, and (a required code) or or (an alternative). Repeatable.",
+    ),
+]
 _CODES_SHOWN = 4
 
 
@@ -49,6 +59,8 @@ def import_(
     ] = Purpose.REFERENCE,
     source_column: Column = None,
     target_column: Column = None,
+    column: ColumnRoles = None,
+    ignore_column: IgnoreColumn = None,
     encoding: Encoding = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace rows that were decided differently.")
@@ -59,10 +71,14 @@ def import_(
     """Import a map as a reference or as decisions, whole or not at all."""
     from icdesk.db.rows import Role
     from icdesk.engine.exchange.importing import MapImport, import_map
+    from icdesk.engine.exchange.links import column_choices
 
     role = Role.REFERENCE if purpose is Purpose.REFERENCE else Role.WORKING
     request = MapImport(
-        name, file, source, target, role, encoding, source_column, target_column, overwrite, dry_run
+        *(name, file, source, target, role, encoding, source_column, target_column),
+        overwrite=overwrite,
+        dry_run=dry_run,
+        columns=column_choices(column or (), ignore_column or ()),
     )
     with session.store(create=True) as store:
         report = import_map(store, request, session.user)

@@ -9,6 +9,8 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.rows import Map, Role
 from icdesk.engine.codesets import catalog
 from icdesk.engine.exchange.importing import ImportReport, MapImport, import_map
+from icdesk.engine.exchange.links import ColumnRole
+from icdesk.engine.files.columns import UnreadColumnsError
 from icdesk.engine.mapping.request import job_name
 from icdesk.tui.dialogs import Menu, Prompt, Reader, ask_file_to_read, paragraphs
 from icdesk.tui.keys import keys, slow
@@ -16,6 +18,10 @@ from icdesk.tui.page import Page
 
 _MOST_ROWS_SHOWN = 200
 _ROLES = {"decisions, to go on reviewing": Role.WORKING, "a reference": Role.REFERENCE}
+_COLUMN_ROLES = {
+    "a code that the target requires (AND)": ColumnRole.AND,
+    "an alternative target (OR)": ColumnRole.OR,
+} | {role.value: role for role in ColumnRole if role not in (ColumnRole.AND, ColumnRole.OR)}
 
 
 class Preview(Reader):
@@ -48,6 +54,43 @@ class Preview(Reader):
         report = import_map(bench.store, self._request, bench.user, self._report)
         self._below.show_new(job_name(self._request.name))
         return report.headline
+
+
+class UnreadColumns(Reader):
+    KEYS = (
+        slow(keys("w", "leave these columns unread", lambda p: p.waive(), "ignore these columns")),
+        keys("r", "read a column, in a role", lambda page: page.ask_role(), "read a column"),
+        *Reader.KEYS,
+    )
+
+    def __init__(self, below: Page, request: MapImport, refusal: UnreadColumnsError) -> None:
+        first, *rest = str(refusal).split("\n")
+        # The refusal's last lines name options, which keys replace here.
+        lines = [first, *(line for line in rest if line.startswith(" "))]
+        lines.append("Press r to read a column, or w to see the import without them.")
+        super().__init__("columns that are not read", lambda width: paragraphs(lines, width))
+        self._below = below
+        self._request = request
+        self._columns = refusal.columns
+
+    def waive(self) -> None:
+        self.close()
+        chosen = self._request.columns
+        columns = replace(chosen, ignored=chosen.ignored + self._columns)
+        _preview(self._below, replace(self._request, columns=columns))
+
+    def ask_role(self) -> None:
+        bench, chosen = self._below.bench, self._request.columns
+
+        def with_column(header: str) -> None:
+            def with_role(role: ColumnRole) -> None:
+                self.close()
+                columns = replace(chosen, named=(*chosen.named, (role, header)))
+                _preview(self._below, replace(self._request, columns=columns))
+
+            bench.open(Menu(f"read {header} as", _COLUMN_ROLES, with_role))
+
+        bench.open(Menu("read which column", {c: c for c in self._columns}, with_column))
 
 
 def ask_import(page: Page, map_: Map | None) -> None:
@@ -94,6 +137,8 @@ def _preview(page: Page, request: MapImport) -> None:
     bench = page.bench
     try:
         report = import_map(bench.store, replace(request, dry_run=True), bench.user)
+    except UnreadColumnsError as unread:
+        bench.open(UnreadColumns(page, request, unread))
     except IcdeskError as refusal:
         # A refusal lists rows, which the message line has no room for.
         lines = str(refusal).split("\n")
