@@ -44,10 +44,11 @@ def test_published_sssom_and_fhir(data):
     assert {(s, t) for s, entry in reading.entries.items() for t in entry.codes} == set(pairs)
     uses, addresses = local(["home", "work", "temp", "old"]), local(["H", "WP", "TMP", "BAD"])
     reading = read_map(data / "samples/ConceptMap-101.json", uses, addresses)
-    assert (list(reading.entries), reading.left_out["rejected"]) == (["home", "work", "temp"], 1)
+    assert (list(reading.states), reading.left_out["rejected"]) == (["home", "work", "temp"], 1)
+    assert not reading.entries, "the example is a draft"
     fractures = Classification(System.ICD10CM, "", (Code("S52.209A", "A title"),))
     reading = read_map(data / "samples/ConceptMap-103.json", local(["263204007"]), fractures)
-    assert str(reading.entries["263204007"]) == "S52.209A (narrower)"
+    assert str(reading.states["263204007"].entry) == "S52.209A (narrower)"
     assert reading.left_out == {"there is no source": 1}
 
 

@@ -151,7 +151,8 @@ def _within_limits(row: Row) -> Row:
     for role in ("source_title", "target_title"):
         check_title(row[role], row.place)
     for role in ("decided_by", "method"):
-        check_name(row[role], row.place)
+        # Only the length counts: an older database's export may hold any character in a name.
+        check_name(re.sub(r"\W", "_", row[role]), row.place)
     return row
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from icdesk.db.codes import System
 from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_name
 from icdesk.db.rows import Status
 from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.exchange.cells import REQUIRED_TARGET, is_no_map, is_rejection, unreadable
@@ -60,7 +61,7 @@ class ReviewedTable:
         if not filled(row["reviewer"]) or row["decided_by"]:
             return row
         date = "" if "date" in self.unused else row["date"]
-        reviewer = " ".join(row["reviewer"].split())
+        reviewer = check_name(" ".join(row["reviewer"].split()), row.place)
         return row.with_cells(decided_by=reviewer, decided_at=row["decided_at"] or date)
 
 

@@ -16,6 +16,10 @@ _COLUMNS = {
     for revision in ("10", "11")
     for part, ends in _PARTS.items()
 }
+_HARMLESS = (
+    *("ICD-11 Foundation URI", "Linearization (release) URI"),
+    *("Depth", "10DepthInKind", "11DepthInKind"),
+)
 _TO_ELEVEN = ((System.ICD10, System.ICD11), (System.ICD10AM, System.ICD11))
 _FROM_ELEVEN = tuple((new, old) for old, new in _TO_ELEVEN)
 # A range, or a chapter's number in Roman or Arabic numerals.
@@ -50,7 +54,7 @@ def read(file: MapFile) -> Listing | None:
         left_out=listing.left_out + left_out,
         systems=systems,
         remarks=listing.remarks + reviewed.remarks,
-        layout=Layout(table, unused=reviewed.unused, takes_roles=True),
+        layout=Layout(table, _HARMLESS, unused=reviewed.unused, takes_roles=True),
     )
 
 
