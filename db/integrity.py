@@ -8,14 +8,23 @@ from icdesk.db.waiting import is_locked
 
 DAMAGED = "it fails SQLite's integrity check"
 
-_LAST_STATE = (
-    "(SELECT after FROM events WHERE scope = {} AND subject = {} ORDER BY id DESC LIMIT 1)"
-)
-
-_MAP_ROWS = f"""
-    SELECT count(*) FROM map_rows r
-    WHERE state IS NOT {_LAST_STATE.format("'map:' || r.map_id", "r.source")}
-        OR status != coalesce(json_extract(state, '$.status'), 'proposed')
+_MAP_ROWS = """
+    SELECT count(*) FROM maps m JOIN map_rows r ON r.map_id = m.id
+    WHERE status != coalesce(json_extract(state, '$.status'), 'proposed')
+        OR role != 'frozen' AND state IS NOT (
+            SELECT after FROM events WHERE scope = 'map:' || m.id AND subject = r.source
+            ORDER BY id DESC LIMIT 1
+        )
+"""
+# A frozen version has no events of its own. It is its origin as the log stood at the freeze.
+_FROZEN_ROWS = """
+    SELECT count(*) FROM map_origins o JOIN maps m ON m.id = o.map_id
+    JOIN map_rows r ON r.map_id = m.id
+    WHERE role = 'frozen' AND state IS NOT (
+        SELECT after FROM events WHERE scope = 'map:' || o.origin_id AND subject = r.source
+            AND action_id < o.action_id
+        ORDER BY id DESC LIMIT 1
+    )
 """
 _MISSING_MAP_ROWS = """
     SELECT count(DISTINCT e.scope || ' ' || e.subject) FROM maps m
@@ -56,6 +65,7 @@ _TALLIES = """
 _CHECKS = (
     ("references to missing rows", "codes", "SELECT count(*) FROM pragma_foreign_key_check"),
     ("map rows that differ from the log", "map_rows", _MAP_ROWS),
+    ("frozen rows that differ from the log", "map_origins", _FROZEN_ROWS),
     ("map rows that are only in the log", "map_rows", _MISSING_MAP_ROWS),
     ("codes of notes that differ from the log", "annotations", _ANNOTATIONS),
     (

@@ -8,6 +8,7 @@ from icdesk.db import codesets, log, maps
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.store import Store
 from icdesk.engine.api import Database
+from icdesk.engine.lifecycle import versions
 from tests import samples
 
 
@@ -118,6 +119,18 @@ def test_rows_that_disagree_with_the_log_are_found(store, desk, sql, fault):
     _run_sql(store.path, sql)
     with Store(store.path) as again:
         assert fault in again.faults()
+
+
+def test_a_frozen_version_is_checked_against_the_log_at_its_freeze(store, map_, desk):
+    desk.accept()
+    frozen = versions.freeze(store, map_, "v1", "ana")
+    desk.accept()
+    assert store.faults() == []
+    store.execute("DROP TRIGGER frozen_map_rows_refuse_update")
+    store.execute(
+        "UPDATE map_rows SET state = NULL, status = 'proposed' WHERE map_id = ?", [frozen.id]
+    )
+    assert store.faults() == ["frozen rows that differ from the log: 1"]
 
 
 def test_the_api_names_a_closed_handle_and_a_second_thread(store, map_):
