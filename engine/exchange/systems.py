@@ -39,7 +39,7 @@ _NAMES = {
 }
 
 
-def uri_of(code_set: CodeSet, edition: Edition) -> str:
+def uri_of(code_set: CodeSet, edition: Edition = Edition.STANDARD) -> str:
     if edition is Edition.GERMAN:
         return _GERMAN_URI
     if edition is Edition.STANDARD and code_set.system in _URIS:
