@@ -31,7 +31,7 @@ def unknown_name(what: str, name: str, known: Iterable[str], remedy: str) -> Icd
 
 DatabaseFailure = sqlite3.DatabaseError
 
-EXPECTED = (IcdeskError, DatabaseFailure, OSError)
+EXPECTED = (IcdeskError, DatabaseFailure, OSError, MemoryError, UnicodeEncodeError)
 """The failures that `explain` can put into words."""
 
 _DATABASE_REMEDIES = {
@@ -56,6 +56,12 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}. Check the path, its permissions and the free space."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Saved work is kept. Split the input, or free some."
+    if isinstance(error, UnicodeEncodeError):
+        return (
+            "A name or text holds bytes that are not text. Saved work is kept. Write it in UTF-8."
+        )
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return (

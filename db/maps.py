@@ -20,6 +20,7 @@ _ADD_ROWS = """
         e.after, coalesce(json_extract(e.after, '$.status'), 'proposed')
     FROM (SELECT ?2 AS set_id, ?3 AS scope) map CROSS JOIN ({rows}) new
     CROSS JOIN codes c ON c.set_id = map.set_id AND c.value = new.column1
+        AND c.value = new.column1 COLLATE BINARY
     LEFT JOIN events e
         ON e.id = (SELECT max(id) FROM events WHERE scope = map.scope AND subject = new.column1)
     WHERE true
@@ -172,9 +173,10 @@ def siblings(store: Store, map_: Map, of: Row, limit: int) -> list[Row]:
     """The rows nearest to this one under the same parent."""
     where = (
         "r.code_id IN (SELECT id FROM codes INDEXED BY codes_by_parent "
-        "WHERE set_id = ? AND parent = ? AND id != ? ORDER BY abs(id - ?) LIMIT ?)"
+        "WHERE set_id = ? AND parent = ? AND parent = ? COLLATE BINARY AND id != ? "
+        "ORDER BY abs(id - ?) LIMIT ?)"
     )
-    fields = [map_.source.id, of.source.parent, of.position, of.position, limit]
+    fields = [map_.source.id, of.source.parent, of.source.parent, of.position, of.position, limit]
     return list(rows_where(store, map_, where, fields))
 
 

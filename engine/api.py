@@ -4,9 +4,10 @@ docs/python.md has examples. A failure that the caller can mend raises `IcdeskEr
 """
 
 import getpass
+import logging
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +20,13 @@ from icdesk.db.limits import check_name
 from icdesk.db.store import Store
 from icdesk.engine import jobs
 from icdesk.engine.codesets import catalog
-from icdesk.engine.codesets.reading import read_code_set
+from icdesk.engine.codesets.reading import Columns, read_code_set
 from icdesk.engine.exchange.importing import MapImport, import_map
+from icdesk.engine.exchange.links import ColumnChoices
+from icdesk.engine.files.controls import replace_control_characters
 from icdesk.engine.mapping.applying import Applied, apply_map
 from icdesk.engine.mapping.measuring import evaluate_map
+from icdesk.engine.mapping.mixed_systems import Mixed
 from icdesk.engine.mapping.recoding import usable_entry
 from icdesk.engine.mapping.request import Many, MapRun, Method
 from icdesk.engine.notes.importing import import_notes
@@ -31,6 +35,8 @@ from icdesk.engine.suggesting.request import Suggest
 __all__ = ["Accuracy", "Applied", "Database", "IcdeskError", "Mapping", "Suggestion"]
 
 StrPath = str | os.PathLike[str]
+
+_LOG = logging.getLogger("icdesk")
 
 
 @dataclass(frozen=True)
@@ -94,17 +100,39 @@ class Database:
         yield store
         store.checkpoint()
 
-    def load_codes(self, name: str, *files: StrPath, system: str) -> int:
+    def load_codes(
+        self,
+        name: str,
+        *files: StrPath,
+        system: str,
+        encoding: str | None = None,
+        ignore_columns: Sequence[str] = (),
+    ) -> int:
         """Import a code set, as `codes import` does, and return the number of its codes."""
         _check("system", system, list(System))
         with self._changing() as store:
-            reading = read_code_set([Path(file) for file in files], System(system))
-            return catalog.add(store, name, reading.classification).size
+            columns = Columns(ignored=_headers(ignore_columns))
+            reading = read_code_set([Path(f) for f in files], System(system), columns, encoding)
+            size = catalog.add(store, name, reading.classification).size
+        _report(reading.summary, reading.warnings)
+        return size
 
-    def load_reference(self, name: str, file: StrPath, *, source: str, target: str) -> None:
+    def load_reference(
+        self,
+        name: str,
+        file: StrPath,
+        *,
+        source: str,
+        target: str,
+        encoding: str | None = None,
+        ignore_columns: Sequence[str] = (),
+    ) -> None:
         """Import a map to measure against or to look up in, as `map import` does."""
+        columns = ColumnChoices(ignored=_headers(ignore_columns))
+        request = MapImport(name, Path(file), source, target, encoding=encoding, columns=columns)
         with self._changing() as store:
-            import_map(store, MapImport(name, Path(file), source, target), self._user)
+            report = import_map(store, request, self._user)
+        _report(report.lines(), report.columns.warnings())
 
     def propose(
         self,
@@ -145,14 +173,24 @@ class Database:
         columns: Sequence[str],
         many: Literal["join", "first", "blank", "rows"] = "join",
         include_proposed: bool = False,
+        where: str | None = None,
+        mixed: Literal["refuse", "blank", "recode"] = "refuse",
+        split: bool = False,
     ) -> Applied:
         """Recode a data file, as `map apply` does."""
         _check("policy", many, list(Many))
-        wanted = [columns] if isinstance(columns, str) else columns
+        _check("policy", mixed, list(Mixed))
         return apply_map(
-            *(self._store, maps.named(self._store, name), Path(file), Path(output), wanted),
+            self._store,
+            maps.named(self._store, name),
+            Path(file),
+            Path(output),
+            _headers(columns),
             many=Many(many),
             include_proposed=include_proposed,
+            where=where,
+            mixed=Mixed(mixed),
+            split=split,
         )
 
     def evaluate(self, name: str, *, reference: str) -> Accuracy:
@@ -161,10 +199,26 @@ class Database:
         result = evaluate_map(store, maps.named(store, name), maps.named(store, reference))
         return Accuracy(result.n, result.top1, result.top5, result.exact)
 
-    def load_notes(self, corpus: str, *paths: StrPath, language: str | None = None) -> None:
+    def load_notes(
+        self,
+        corpus: str,
+        *paths: StrPath,
+        language: str | None = None,
+        encoding: str | None = None,
+        ignore_columns: Sequence[str] = (),
+    ) -> None:
         """Import notes, as `notes import` does."""
         with self._changing() as store:
-            import_notes(store, corpus, [Path(path) for path in paths], language=language)
+            report = import_notes(
+                store,
+                corpus,
+                [Path(path) for path in paths],
+                language=language,
+                encoding=encoding,
+                ignore_columns=_headers(ignore_columns),
+            )
+        for account in report.columns:
+            _report(account.lines(), account.warnings())
 
     def suggest(
         self, corpus: str, *, codes: str, set_name: str = "suggested", learn_from: str | None = None
@@ -184,3 +238,15 @@ class Database:
 def _check(what: str, value: str, known: Sequence[str]) -> None:
     if value not in known:
         raise unknown_name(what, value, map(str, known), "")
+
+
+def _headers(named: Sequence[str]) -> tuple[str, ...]:
+    return (named,) if isinstance(named, str) else tuple(named)
+
+
+def _report(summary: Iterable[str], warnings: Iterable[str]) -> None:
+    """Log what the command would have said about an import."""
+    for line in summary:
+        _LOG.info("%s", replace_control_characters(line))
+    for warning in warnings:
+        _LOG.warning("%s", replace_control_characters(warning))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.encoders.hub import full_name, is_repository, model_folder
-from icdesk.engine.files.output import drafting
+from icdesk.engine.files.drafts import drafting
 from icdesk.engine.llm import locate
 
 

@@ -199,3 +199,9 @@ async def test_the_screen_asks_about_a_mixed_column_and_its_lists(icd9, icdesk, 
         await person.press("enter")
         assert "Cells: 3 mapped, 1 skipped." in person.sees
     assert (tmp_path / "d-recoded.csv").read_text().splitlines()[2] == "E8490,10,,skipped"
+
+
+def test_the_database_is_never_read_as_a_data_file(map_, icdesk):
+    outcome = icdesk("map", "apply", "sample", "icdesk.db", "--column", "dx", "-o", "-")
+    assert outcome.code == 1
+    assert "is a database" in outcome.err

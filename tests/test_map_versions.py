@@ -167,7 +167,7 @@ def test_a_sets_log_names_notes_until_they_are_erased(icdesk, store):
     assert line["code"] in [annotation.code for annotation in charts.SUGGESTIONS[line["note_id"]]]
     erase_notes(store, "ward", [line["note_id"]])
     assert "erased" in log_of(icdesk, "ward")[0]["note_id"]
-    erase_corpus(store, "ward")
+    erase_corpus(store, "ward", "ana")
     assert log_of(icdesk)[0]["name"] == "(erased set)"
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from icdesk.db.errors import IcdeskError
 from icdesk.db.vectors import VectorCache
 from icdesk.engine.encoders.hub import model_folder
+from icdesk.engine.files.databases import refuse_database
 from icdesk.engine.progress import Progress, silent
 from icdesk.engine.settings import cache_folder
 
@@ -89,6 +90,7 @@ class Encoder:
         digest = hashlib.sha256()
         for path in sorted(self._folder.rglob("*")):
             if path.suffix in (".safetensors", ".bin") or path.name.endswith("config.json"):
+                refuse_database(path)
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:16]

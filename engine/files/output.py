@@ -11,8 +11,6 @@ from typing import TextIO
 
 from icdesk.engine.files.controls import replace_control_characters
 from icdesk.engine.files.drafts import binary_output
-from icdesk.engine.files.drafts import drafting as drafting
-from icdesk.engine.files.drafts import replacing as replacing
 
 STDOUT = Path("-")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")

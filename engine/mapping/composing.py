@@ -57,8 +57,8 @@ def compose(store: Store, name: str, links: Sequence[Map], role: Role, user: str
     with store.writing():
         _check(store, name, links)
         map_ = planning.ensure_map(store, name, links[0].source, links[-1].target, role)
-        maps.add_rows(store, map_, states)
         log.record(store, map_.scope, user, KIND, changes, detail=detail)
+        maps.add_rows(store, map_, states)
     return Composed(map_, counts[Status.PROPOSED], counts[Status.FLAGGED])
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TextIO
 
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.files.databases import refuse_database
 from icdesk.engine.files.grids import MAX_STREAMED_CELL, SEPARATORS, Line, bounded_lines
 from icdesk.engine.files.tables import HEADER_WITHIN, NoHeaderError, locate_columns
 
@@ -76,6 +77,7 @@ def reading(path: Path, columns: Sequence[str], encoding: str | None) -> Iterato
 
 
 def _opened(path: Path, encoding: str | None) -> TextIO:
+    refuse_database(path)
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise IcdeskError(f"{path.name} is a workbook. Save it as CSV, with the codes as text.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open

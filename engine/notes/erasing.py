@@ -18,18 +18,17 @@ def erase_notes(store: Store, corpus: str, note_names: Sequence[str]) -> int:
     return len(note_ids)
 
 
-def erase_corpus(store: Store, corpus: str, user: str | None = None) -> int:
+def erase_corpus(store: Store, corpus: str, user: str) -> int:
     """Erase a corpus with its annotation sets, and return the number of its notes.
 
-    With a `user`, the log says who erased it and how much signed work each set held.
+    The log says who erased it and how much signed work each set held.
     """
     with store.writing():
         within = notes.corpus_named(store, corpus)
         count = notes.count(store, within)
-        if user:
-            for layer in annotation_sets.all_sets(store, within):
-                names.log_deletion(store, layer, user, asdict(removal.set_contents(store, layer)))
-            names.log_deletion(store, within, user, {"total": count})
+        for layer in annotation_sets.all_sets(store, within):
+            names.log_deletion(store, layer, user, asdict(removal.set_contents(store, layer)))
+        names.log_deletion(store, within, user, {"total": count})
         erasure.delete_corpus(store, within)
     scrub(store)
     return count

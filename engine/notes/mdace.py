@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.files.output import STDOUT, drafting, text_output
+from icdesk.engine.files.drafts import drafting
+from icdesk.engine.files.output import STDOUT, text_output
 from icdesk.engine.notes.accounts import FieldSurvey
 from icdesk.engine.notes.claims import (
     Claim,

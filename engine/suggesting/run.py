@@ -16,6 +16,7 @@ from icdesk.engine.codesets import catalog
 from icdesk.engine.encoders.encoder import Encoder
 from icdesk.engine.encoders.hub import FAST_ENCODER
 from icdesk.engine.evidence.leakage import shared_notes
+from icdesk.engine.files.databases import refuse_database
 from icdesk.engine.llm.client import open_llm
 from icdesk.engine.llm.locate import is_server
 from icdesk.engine.notes.double_review import DoubleReview, Stage
@@ -207,6 +208,8 @@ class _Run:
     def _origin(self) -> str:
         """Changes with anything that would change the suggestions."""
         cues = Language.files(self._request.cues)
+        for path in cues:
+            refuse_database(path)
         inputs = (
             self._request,
             self._given,

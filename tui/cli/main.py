@@ -20,6 +20,7 @@ from icdesk.tui.cli import (
     maps,
     notes,
     references,
+    renaming,
     review,
     suggest,
     team,
@@ -47,6 +48,10 @@ codes.app.add_typer(lifecycle.codes_app)
 app.add_typer(lifecycle.app)
 maps.app.add_typer(team.map_app)
 maps.app.add_typer(apply.app)
+maps.app.add_typer(renaming.map_app)
+evidence.add_typer(renaming.evidence_app)
+codes.app.add_typer(renaming.codes_app)
+notes.app.add_typer(renaming.notes_app)
 
 
 def _print_version(asked: bool) -> None:

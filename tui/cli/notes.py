@@ -127,7 +127,11 @@ def delete(
             _confirm(corpus, notes.count(store, notes.corpus_named(store, corpus)))
         before = {model.id: model.erased_notes for model in models.all_models(store)}
         try:
-            count = erase_notes(store, corpus, names) if names else erase_corpus(store, corpus)
+            count = (
+                erase_notes(store, corpus, names)
+                if names
+                else erase_corpus(store, corpus, session.user)
+            )
         finally:
             for model in models.all_models(store):
                 if model.erased_notes > before.get(model.id, 0):

@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.tui.cli import codes, renaming
-from icdesk.tui.cli import notes as note_commands
 from icdesk.tui.cli.maps import Name
 from icdesk.tui.cli.note_options import CorpusName, SetName
 from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, emit_table, group, say
@@ -15,10 +13,6 @@ if TYPE_CHECKING:
 
 map_app = group("")
 evidence_app = group("")
-map_app.add_typer(renaming.map_app)
-evidence_app.add_typer(renaming.evidence_app)
-codes.app.add_typer(renaming.codes_app)
-note_commands.app.add_typer(renaming.notes_app)
 
 Share = Annotated[float, typer.Option(metavar="P", help="1 for all, 0.2 for a fifth, 0 to stop.")]
 
