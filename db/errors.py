@@ -59,9 +59,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory. Saved work is kept. Split the input, or free some."
     if isinstance(error, UnicodeEncodeError):
-        return (
-            "A name or text holds bytes that are not text. Saved work is kept. Write it in UTF-8."
-        )
+        return "A name or text is not valid Unicode. Saved work is kept. Write it in UTF-8."
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return (

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import lightgbm
 import numpy as np
 
 from icdesk.engine.progress import Progress
+from icdesk.engine.ranking.boosting import lightgbm
 from icdesk.engine.suggesting.dictionary import Dictionary
 from icdesk.engine.suggesting.finder import ReadNote, Scored
 from icdesk.engine.suggesting.memory import OUTRANKED, TRUST, Example, Memory
