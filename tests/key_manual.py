@@ -5,7 +5,7 @@ from pathlib import Path
 from icdesk.tui.chart.forms import Reasons
 from icdesk.tui.chart.screen import ChartPage
 from icdesk.tui.codes import Search, Tree
-from icdesk.tui.crosswalk.importing import Preview
+from icdesk.tui.crosswalk.importing import Preview, UnreadColumns
 from icdesk.tui.crosswalk.screen import ReviewPage
 from icdesk.tui.dialogs import Menu, Prompt, Reader
 from icdesk.tui.home import Home
@@ -16,6 +16,7 @@ PATH = Path(__file__).parents[1] / "docs/keys.md"
 PAGES = {
     "Home": Home,
     "The preview of an import": Preview,
+    "Unread columns of an import": UnreadColumns,
     "Reviewing a crosswalk": ReviewPage,
     "Reviewing a chart": ChartPage,
     "Reasons to reject a code": Reasons,
