@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
-from icdesk.db import log, maps
-from icdesk.db.annotations import AnnotationSet, Corpus
-from icdesk.db.codes import CodeSet
+from icdesk.db import log
+from icdesk.db.charts.annotations import AnnotationSet, Corpus
+from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Map, compact_json
 from icdesk.db.errors import IcdeskError
-from icdesk.db.rows import Map, compact_json
 from icdesk.db.store import Store
 
 Named = CodeSet | Map | Corpus | AnnotationSet

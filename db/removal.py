@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from icdesk.db import maps, teams
-from icdesk.db.annotations import AnnotationSet
-from icdesk.db.codes import CodeSet
-from icdesk.db.rows import Map
+from icdesk.db import teams
+from icdesk.db.charts.annotations import AnnotationSet
+from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Map
 from icdesk.db.store import Store
 
 # Each before the tables that it refers to.
@@ -47,12 +48,12 @@ def map_contents(store: Store, map_: Map) -> Contents:
     return Contents(*map(int, row))
 
 
-def set_contents(store: Store, layer: AnnotationSet) -> Contents:
+def set_contents(store: Store, annotation_set: AnnotationSet) -> Contents:
     total, signed = store.execute(
         "SELECT count(*), count(*) FILTER "
         "(WHERE json_extract(coalesce(state, original), '$.decided_by') != '') "
         "FROM annotations WHERE set_id = ?",
-        [layer.id],
+        [annotation_set.id],
     ).fetchone()
     blind = store.scalar(
         "SELECT count(*) FROM (SELECT subject, after, max(id) FROM events WHERE scope = ? "
@@ -62,7 +63,7 @@ def set_contents(store: Store, layer: AnnotationSet) -> Contents:
         "SELECT 1 FROM annotations WHERE note_id = notes.id AND set_id = ? "
         "AND system = json_extract(subject, '$[3]') AND code = json_extract(subject, '$[4]') "
         "AND json_extract(state, '$.decided_by') != '')",
-        [layer.scope, layer.id],
+        [annotation_set.scope, annotation_set.id],
     )
     return Contents(total, signed, blind)
 
@@ -106,12 +107,12 @@ def delete_map(store: Store, map_: Map) -> None:
         store.execute("DELETE FROM maps WHERE id = ?", [map_.id])
 
 
-def delete_set(store: Store, layer: AnnotationSet) -> None:
+def delete_set(store: Store, annotation_set: AnnotationSet) -> None:
     with store.writing():
         for table in _SET_TABLES:
-            store.execute(f"DELETE FROM {table} WHERE set_id = ?", [layer.id])
-        _clear_scope(store, layer.scope)
-        store.execute("DELETE FROM annotation_sets WHERE id = ?", [layer.id])
+            store.execute(f"DELETE FROM {table} WHERE set_id = ?", [annotation_set.id])
+        _clear_scope(store, annotation_set.scope)
+        store.execute("DELETE FROM annotation_sets WHERE id = ?", [annotation_set.id])
 
 
 def delete_code_set(store: Store, code_set: CodeSet) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from icdesk.db import maps
-from icdesk.db.rows import Map, Row
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Map, Row
 from icdesk.db.store import Store
 
 LEASE_SECONDS = 15 * 60

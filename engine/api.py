@@ -13,24 +13,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from icdesk.db import annotation_sets, maps, notes
-from icdesk.db.codes import System
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.codesets.codes import System
+from icdesk.db.crosswalks import maps
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.db.limits import check_name
 from icdesk.db.store import Store
-from icdesk.engine import jobs
+from icdesk.engine.charts.notes.importing import import_notes
+from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.engine.codesets import catalog
-from icdesk.engine.codesets.reading import Columns, read_code_set
-from icdesk.engine.exchange.importing import MapImport, import_map
-from icdesk.engine.exchange.links import ColumnChoices
+from icdesk.engine.codesets.formats.user_table import CodeColumns
+from icdesk.engine.codesets.reading import read_code_set
+from icdesk.engine.crosswalks.evaluate.stored_maps import evaluate_map
+from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
+from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.propose.options import Method
+from icdesk.engine.crosswalks.propose.run import MapRun
+from icdesk.engine.crosswalks.recode.apply import Applied, apply_map
+from icdesk.engine.crosswalks.recode.mixed_systems import Mixed
+from icdesk.engine.crosswalks.recode.options import Many
+from icdesk.engine.crosswalks.recode.recoding import usable_entry
 from icdesk.engine.files.controls import replace_control_characters
-from icdesk.engine.mapping.applying import Applied, apply_map
-from icdesk.engine.mapping.measuring import evaluate_map
-from icdesk.engine.mapping.mixed_systems import Mixed
-from icdesk.engine.mapping.recoding import usable_entry
-from icdesk.engine.mapping.request import Many, MapRun, Method
-from icdesk.engine.notes.importing import import_notes
-from icdesk.engine.suggesting.request import Suggest
+from icdesk.engine.runtime import jobs
 
 __all__ = ["Accuracy", "Applied", "Database", "IcdeskError", "Mapping", "Suggestion"]
 
@@ -111,7 +115,7 @@ class Database:
         """Import a code set, as `codes import` does, and return the number of its codes."""
         _check("system", system, list(System))
         with self._changing() as store:
-            columns = Columns(ignored=_headers(ignore_columns))
+            columns = CodeColumns(ignored=_headers(ignore_columns))
             reading = read_code_set([Path(f) for f in files], System(system), columns, encoding)
             size = catalog.add(store, name, reading.classification).size
         _report(reading.summary, reading.warnings)
@@ -226,10 +230,10 @@ class Database:
         """Run `evidence suggest`, and return the set's codes, the withheld ones included."""
         with self._changing() as store:
             jobs.run_here(store, Suggest(corpus, codes, set_name, learn_from), self._user)
-        layer = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
         return [
             Suggestion(note.name, a.code, a.status.value, tuple(e.spans for e in a.evidence))
-            for note_id, annotations in annotation_sets.by_note(store, layer).items()
+            for note_id, annotations in annotation_sets.by_note(store, annotation_set).items()
             if (note := notes.get(store, note_id))
             for a in annotations
         ]

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from icdesk.db import codesets, maps
+from icdesk.db.codesets import code_sets
+from icdesk.db.crosswalks import maps
 from icdesk.db.store import Store
-from icdesk.engine import jobs
-from icdesk.engine.mapping.problem import Side
-from icdesk.engine.mapping.request import Granularity, MapRun
-from icdesk.engine.notes.importing import import_notes
-from icdesk.engine.suggesting.request import Suggest
+from icdesk.engine.charts.notes.importing import import_notes
+from icdesk.engine.charts.suggest.run import Suggest
+from icdesk.engine.crosswalks.propose.options import Granularity
+from icdesk.engine.crosswalks.propose.problem import Side
+from icdesk.engine.crosswalks.propose.run import MapRun
+from icdesk.engine.runtime import jobs
 
 MAP = MapRun("digestive", "icd9cm", "icd10cm", source_chapter="9")
 
@@ -34,5 +36,5 @@ def _is_complete(store: Store) -> bool:
     map_ = maps.find(store, MAP.name)
     if map_ is None:
         return False
-    side = Side(codesets.load(store, map_.source), MAP.source_chapter, Granularity.BILLABLE)
+    side = Side(code_sets.load(store, map_.source), MAP.source_chapter, Granularity.BILLABLE)
     return maps.tally(store, map_).total >= len(side.codes)

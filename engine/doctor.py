@@ -12,15 +12,15 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from icdesk.db import answers, sqlite_version, wal
+from icdesk.db import llm_answers, sqlite_version, wal
 from icdesk.db.errors import EXPECTED, IcdeskError, explain
 from icdesk.db.store import Store
 from icdesk.engine import trial_runs
-from icdesk.engine.encoders.hub import FAST_ENCODER, PAPER_ENCODER
-from icdesk.engine.llm import build, locate, offload
-from icdesk.engine.llm.client import open_backend
-from icdesk.engine.llm.local import LocalModel
-from icdesk.engine.settings import cache_folder, models_folder
+from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+from icdesk.engine.models.llm import build, locate, offload
+from icdesk.engine.models.llm.client import open_backend
+from icdesk.engine.models.llm.local import LocalModel
+from icdesk.engine.runtime.settings import cache_folder, models_folder
 
 
 class Health(StrEnum):
@@ -168,7 +168,7 @@ def _database(database: Path) -> Finding:
             if faults := store.faults():
                 detail = f"{store.path} is damaged ({'; '.join(faults)})"
                 return Finding("database", Health.PROBLEM, detail, "icdesk restore BACKUP")
-            cached = f"{answers.count(store):,} cached LLM answers"
+            cached = f"{llm_answers.count(store):,} cached LLM answers"
             detail = f"{store.path}, sound and in agreement with its log, {cached}"
     except EXPECTED as error:
         return Finding("database", Health.PROBLEM, explain(error))

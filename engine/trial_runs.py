@@ -37,7 +37,7 @@ def failures(names: list[str]) -> dict[str, str]:
 def _run_ranker() -> None:
     import numpy as np
 
-    from icdesk.engine.ranking.model import Ranker, predict
+    from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 
     trees = Ranker.load().first
     features = np.random.default_rng(0).random((_ROWS, trees.num_feature()), np.float32)
@@ -46,7 +46,7 @@ def _run_ranker() -> None:
 
 
 def _run_encoder(name: str) -> None:
-    from icdesk.engine.encoders.encoder import Encoder
+    from icdesk.engine.models.encoders.encoder import Encoder
 
     first, alike, unlike = Encoder(name).encode_private(_ALIKE_AND_UNLIKE)
     if not first @ alike > first @ unlike:

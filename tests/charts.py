@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from icdesk.db import annotation_sets, codesets, notes
-from icdesk.db.annotations import Annotation, CodeStatus, Evidence, Note
-from icdesk.db.codes import Term, TermKind
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Term, TermKind
 from tests import samples
 
 TEXTS = {
@@ -42,19 +43,19 @@ SUGGESTIONS = {
 
 def add_ward(store):
     terms = (*samples.NEW.terms, Term("K02", TermKind.EXCLUDES1, "bowel disease (K50.-)"))
-    code_set = codesets.add_set(store, "strict", replace(samples.NEW, terms=terms))
+    code_set = code_sets.add_set(store, "strict", replace(samples.NEW, terms=terms))
     corpus = notes.ensure_corpus(store, "ward")
-    layer = annotation_sets.ensure(store, corpus, "suggested", [code_set])
+    annotation_set = annotation_sets.ensure(store, corpus, "suggested", [code_set])
     for name, text in TEXTS.items():
         note_id = notes.add(store, corpus, Note(0, name, name[0].upper(), "", "en", text))
-        annotation_sets.put(store, layer, note_id, SUGGESTIONS[name], "synthetic")
-    return layer
+        annotation_sets.put(store, annotation_set, note_id, SUGGESTIONS[name], "synthetic")
+    return annotation_set
 
 
-def changed(store, layer):
+def changed(store, annotation_set):
     """What people have stored: "NOTE CODE" to its status and its evidence in words."""
     found = {}
-    for coded in annotation_sets.each_coded(store, layer):
+    for coded in annotation_sets.each_coded(store, annotation_set):
         if coded.stored_state:
             note, now = notes.get(store, coded.note_id), coded.annotation
             quotes = ["+".join((note.text or "")[b:e] for b, e in p.spans) for p in now.evidence]

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from icdesk.db.store import Store
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.tui.cli.main import main
 from tests import samples
 

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from icdesk.tui.chart.forms import Reasons
-from icdesk.tui.chart.screen import ChartPage
-from icdesk.tui.codes import Search, Tree
-from icdesk.tui.crosswalk.importing import Preview, UnreadColumns
-from icdesk.tui.crosswalk.screen import ReviewPage
-from icdesk.tui.dialogs import Menu, Prompt, Reader
+from icdesk.tui.charts.forms import Reasons
+from icdesk.tui.charts.reports.cases import CasesPage, MeaningPage
+from icdesk.tui.charts.reports.screen import EvaluationPage, ReportPage
+from icdesk.tui.charts.screen import ChartPage
+from icdesk.tui.crosswalks.importing import ImportPreview, UnreadColumns
+from icdesk.tui.crosswalks.screen import ReviewPage
 from icdesk.tui.home import Home
-from icdesk.tui.reports.cases import CasesPage, MeaningPage
-from icdesk.tui.reports.screen import EvaluationPage, ReportPage
+from icdesk.tui.widgets.code_search import Search, Tree
+from icdesk.tui.widgets.dialogs import Menu, TextPage, TextPrompt
 
 PATH = Path(__file__).parents[1] / "docs/keys.md"
 PAGES = {
     "Home": Home,
-    "The preview of an import": Preview,
+    "The preview of an import": ImportPreview,
     "Unread columns of an import": UnreadColumns,
     "Reviewing a crosswalk": ReviewPage,
     "Reviewing a chart": ChartPage,
@@ -27,8 +27,8 @@ PAGES = {
     "Search": Search,
     "Tree": Tree,
     "Menus": Menu,
-    "Questions": Prompt,
-    "Details, history and help": Reader,
+    "Questions": TextPrompt,
+    "Details, history and help": TextPage,
 }
 _OPENING = """\
 # Keys

@@ -5,17 +5,19 @@ import json
 import zipfile
 from itertools import product
 
-from icdesk.db import codesets, log, maps
-from icdesk.db.codes import Classification, Code, System
-from icdesk.db.rows import Role
+from icdesk.db import log
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Role
 from icdesk.db.store import Store
-from icdesk.engine.encoders.hub import FAST_ENCODER, PAPER_ENCODER, model_folder
+from icdesk.engine.charts.train.run import Train
+from icdesk.engine.crosswalks.review import states
 from icdesk.engine.files.workbook import write_xlsx
-from icdesk.engine.llm.locate import ALIASES
-from icdesk.engine.review import states
-from icdesk.engine.training.request import Train
+from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER, model_folder
+from icdesk.engine.models.llm.locate import ALIASES
 from tests import planted, samples
-from tests.test_codeset_formats import TABULAR_XML, order
+from tests.engine.codesets.test_formats import TABULAR_XML, order
 
 _AILMENTS = "ulcer abscess polyp fistula stricture bleeding cyst hernia spasm burn".split()  # noqa: SIM905
 _SITES = [
@@ -50,7 +52,7 @@ def _add_database(path):
     new = (Code(c, title, None, "10" if lung else "11") for c, title, lung in PAIRS.values())
     with Store(path, create=True) as store, store.writing():
         sets = [
-            codesets.add_set(store, system.value, Classification(system, "", tuple(codes), ()))
+            code_sets.add_set(store, system.value, Classification(system, "", tuple(codes), ()))
             for system, codes in [(System.ICD9CM, old), (System.ICD10CM, new)]
         ]
         for name in ("digestive", "lungs"):

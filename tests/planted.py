@@ -5,9 +5,10 @@ import random
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from icdesk.db import annotation_sets, codesets, notes
-from icdesk.db.annotations import Annotation, CodeStatus, Evidence, Note
-from icdesk.engine.training.request import Train
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
+from icdesk.db.codesets import code_sets
+from icdesk.engine.charts.train.run import Train
 
 # No title holds these words, so the matcher cannot find them. The first is two tokens.
 PLANTED = {"A00.9": "ricewater", "K35.80": "mcburney", "K50.90": "cobblestone"}
@@ -28,7 +29,9 @@ def save_encoder(folder, positions=32):
 def add_corpus(store, name, count, *, marks=True):
     """With the set "gold". Two notes make a chart."""
     chance, corpus = random.Random(name), notes.ensure_corpus(store, name)
-    layer = annotation_sets.ensure(store, corpus, "gold", [codesets.find_set(store, "new")])
+    annotation_set = annotation_sets.ensure(
+        store, corpus, "gold", [code_sets.find_set(store, "new")]
+    )
     with store.writing():
         for number in range(count):
             codes = [code for code in PLANTED if chance.random() < 0.5]
@@ -37,7 +40,9 @@ def add_corpus(store, name, count, *, marks=True):
             text = " ".join(words) + "."
             note = Note(0, f"n{number}", f"c{number // 2}", "", "en", text)
             coded = [_annotation(text, code, marks) for code in codes]
-            annotation_sets.put(store, layer, notes.add(store, corpus, note), coded, "synthetic")
+            annotation_sets.put(
+                store, annotation_set, notes.add(store, corpus, note), coded, "synthetic"
+            )
 
 
 def _annotation(text, code, marks):

@@ -2,10 +2,12 @@
 
 from contextlib import contextmanager
 
-from icdesk.db import codesets, maps, migrations
-from icdesk.db.codes import Classification, Code, Kind, System, Term, TermKind
-from icdesk.db.entries import Entry
-from icdesk.db.rows import Candidate, Proposal, Role
+from icdesk.db import migrations
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification, Code, Kind, System, Term, TermKind
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.entries import Entry
+from icdesk.db.crosswalks.rows import Candidate, Proposal, Role
 
 OLD = Classification(
     System.ICD9CM,
@@ -66,11 +68,11 @@ def proposal(confidence, codes, **fields):
 
 
 def add_sets(store):
-    return codesets.add_set(store, "old", OLD), codesets.add_set(store, "new", NEW)
+    return code_sets.add_set(store, "old", OLD), code_sets.add_set(store, "new", NEW)
 
 
 def add_map(store, name="sample", **fields):
-    source, target = (codesets.find_set(store, set_name) for set_name in ("old", "new"))
+    source, target = (code_sets.find_set(store, set_name) for set_name in ("old", "new"))
     map_ = maps.add(store, name, source, target, Role.WORKING)
     run = maps.add_run(store, map_, f'{{"name":"{name}","source":"old","target":"new"}}', "", "ana")
     proposals = {code: proposal(*offer, **fields) for code, offer in PROPOSED.items()}

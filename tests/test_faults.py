@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from icdesk.db import maps
+from icdesk.db.crosswalks import maps
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.files.output import write_csv

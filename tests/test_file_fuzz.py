@@ -7,21 +7,22 @@ import random
 
 import pytest
 
-from icdesk.db import codesets, maps
+from icdesk.db.codesets import code_sets
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Role
 from icdesk.db.errors import IcdeskError
-from icdesk.db.rows import Role
 from icdesk.db.store import Store
-from icdesk.engine.exchange.exporting import export
-from icdesk.engine.exchange.importing import MapImport, import_map
-from icdesk.engine.mapping.applying import apply_map, summary_lines
-from icdesk.engine.notes.evidence_export import export_evidence
-from icdesk.engine.notes.evidence_import import import_evidence
-from icdesk.engine.notes.importing import import_notes
+from icdesk.engine.charts.formats.exporting import export_evidence
+from icdesk.engine.charts.formats.importing import import_evidence
+from icdesk.engine.charts.notes.importing import import_notes
+from icdesk.engine.crosswalks.formats.exporting import export
+from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
+from icdesk.engine.crosswalks.recode.apply import apply_map, summary_lines
 from tests import samples
-from tests.test_evidence_files import CHART
-from tests.test_map_foreign_files import USAGI, concept_map, element
-from tests.test_map_formats import STATES, record
-from tests.test_map_reading import ELEVEN, TEN, WHO, tabbed
+from tests.engine.charts.test_evidence_files import CHART
+from tests.engine.crosswalks.formats.test_foreign_files import USAGI, concept_map, element
+from tests.engine.crosswalks.formats.test_formats import STATES, record
+from tests.engine.crosswalks.formats.test_reading import ELEVEN, TEN, WHO, tabbed
 
 ROUNDS = 25
 NOTE = "SECRET SECRET\r\nSECRET SECRET"
@@ -100,8 +101,8 @@ EXPORTED = ["map.csv", "map.txt", "map.tsv", "map.json", "evidence.csv", "eviden
 def fill(store):
     folder = store.path.parent
     samples.add_sets(store)
-    codesets.add_set(store, "ten", TEN)
-    codesets.add_set(store, "eleven", ELEVEN)
+    code_sets.add_set(store, "ten", TEN)
+    code_sets.add_set(store, "eleven", ELEVEN)
     map_ = samples.add_map(store)
     record(store, map_, STATES)
     for name, text in (WRITTEN | {"a.txt": NOTE}).items():

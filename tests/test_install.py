@@ -11,10 +11,10 @@ from subprocess import PIPE
 
 import pytest
 
-from icdesk.db import codesets
+from icdesk.db.codesets import code_sets
 from icdesk.engine import trial_runs
-from icdesk.engine.encoders.encoder import Encoder
-from icdesk.engine.encoders.hub import FAST_ENCODER
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from tests.benchmarks.processes import ICDESK
 
 LAYERS = ("db", "engine", "tui")
@@ -79,7 +79,7 @@ def test_ctrl_c_ends_quietly_and_changes_nothing(store, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().strip() == b""
     assert process.returncode == 130
-    assert codesets.find_set(store, "slow") is None
+    assert code_sets.find_set(store, "slow") is None
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ import zlib
 
 import pytest
 
-from icdesk.db.codes import System
+from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.reading import read_code_set
 from icdesk.engine.files.members import read_members
-from tests.test_codeset_editions import choice, claml, class_
-from tests.test_codeset_formats import TITLES, rtf
-from tests.test_tables import unzipped_parts, workbook, zipped
+from tests.engine.codesets.test_editions import choice, claml, class_
+from tests.engine.codesets.test_formats import TITLES, rtf
+from tests.engine.files.test_tables import unzipped_parts, workbook, zipped
 
 MB = 2**20
 MEMORY_CAP = 1024 * MB

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from icdesk.db.store import Store
-from icdesk.engine.encoders.hub import FAST_ENCODER
+from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from tests import planted
 
 CANARY = "zanzibarquokka"

@@ -9,9 +9,10 @@ from contextlib import closing
 
 import pytest
 
-from icdesk.db import annotation_sets, maps
+from icdesk.db.charts import annotation_sets
+from icdesk.db.crosswalks import maps
 from icdesk.db.store import Store
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.review.desk import Desk
 from tests.released import database, surface
 from tests.samples import earlier_release
 

@@ -9,17 +9,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icdesk.db import annotation_sets, codesets, log, maps, notes
-from icdesk.db.annotations import Annotation, CodeStatus, Evidence
-from icdesk.db.codes import Kind
-from icdesk.db.entries import Entry, Relation, Target
-from icdesk.db.rows import Role, RowState, Status
+from icdesk.db import log
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Kind
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.entries import Entry, Relation, Target
+from icdesk.db.crosswalks.rows import Role, RowState, Status
 from icdesk.db.store import Store
-from icdesk.engine.exchange.exporting import export
-from icdesk.engine.exchange.importing import MapImport, import_map
-from icdesk.engine.notes.evidence_export import export_evidence
-from icdesk.engine.notes.evidence_import import import_evidence
-from icdesk.engine.notes.importing import import_notes
+from icdesk.engine.charts.formats.exporting import export_evidence
+from icdesk.engine.charts.formats.importing import import_evidence
+from icdesk.engine.charts.notes.importing import import_notes
+from icdesk.engine.crosswalks.formats.exporting import export
+from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
 from tests import samples
 
 SEEDED = settings(max_examples=25, derandomize=True, database=None, deadline=None)
@@ -90,7 +93,7 @@ def maps_of(states):
 def exported_and_imported(store, rows, suffix):
     name, copy = next(_names), next(_names)
     with store.writing():
-        sets = (codesets.find_set(store, each) for each in ("old", "new"))
+        sets = (code_sets.find_set(store, each) for each in ("old", "new"))
         map_ = maps.add(store, name, *sets, Role.WORKING)
         maps.add_rows(store, map_, rows)
         changes = [log.Change(source, None, state.dumps()) for source, state in rows.items()]
@@ -175,8 +178,12 @@ def evidence_trip(store, text, annotations, suffix):
     import_notes(store, corpus, [path])
     with store.writing():
         found = notes.corpus_named(store, corpus)
-        layer = annotation_sets.ensure(store, found, "s", [codesets.find_set(store, "new")])
-        annotation_sets.put(store, layer, notes.find(store, found, "007").id, annotations, "import")
+        annotation_set = annotation_sets.ensure(
+            store, found, "s", [code_sets.find_set(store, "new")]
+        )
+        annotation_sets.put(
+            store, annotation_set, notes.find(store, found, "007").id, annotations, "import"
+        )
     path = path.with_suffix(suffix)
     export_evidence(store, corpus, "s", path, statuses=list(CodeStatus))
     import_evidence(store, corpus, path, "copy", ["new"])

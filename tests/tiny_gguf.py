@@ -7,7 +7,7 @@ from pathlib import Path
 import gguf
 from platformdirs import user_cache_path
 
-from icdesk.engine.encoders.hub import model_folder
+from icdesk.engine.models.encoders.hub import model_folder
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FOLDER = user_cache_path("icdesk-tests")

@@ -15,7 +15,7 @@ from textual.message import Message
 from icdesk.db.errors import EXPECTED, explain
 from icdesk.db.store import Store
 from icdesk.db.waiting import WAITING, WaitEndedError
-from icdesk.tui.page import Page
+from icdesk.tui.widgets.page import Page
 
 _POLL_SECONDS = 1
 _QUIT_KEYS = ("ctrl+c", "ctrl+q")

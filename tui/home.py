@@ -4,33 +4,34 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from icdesk.db import annotation_sets, chart_queues, maps, notes
-from icdesk.db.annotations import AnnotationSet, Corpus
-from icdesk.db.chart_queues import SetTally
+from icdesk.db.charts import annotation_sets, notes, queues
+from icdesk.db.charts.annotations import AnnotationSet, Corpus
+from icdesk.db.charts.queues import SetTally
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.maps import Tally
+from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
 from icdesk.db.jobs import Job, JobState
-from icdesk.db.maps import Tally
 from icdesk.db.names import Named
-from icdesk.db.rows import Map, Role
 from icdesk.db.store import Store
-from icdesk.engine import jobs
-from icdesk.engine.mapping import planning
-from icdesk.engine.mapping.request import MapRun, job_name
-from icdesk.engine.review.chart_desk import ChartDesk
-from icdesk.engine.review.desk import Desk
-from icdesk.engine.review.naming import reviewable
-from icdesk.tui.chart import set_forms
-from icdesk.tui.chart.screen import ChartPage
-from icdesk.tui.crosswalk.forms import ask_export, ask_run
-from icdesk.tui.crosswalk.importing import ask_import
-from icdesk.tui.crosswalk.lifecycle import ask_lifecycle
-from icdesk.tui.crosswalk.screen import ReviewPage
-from icdesk.tui.dialogs import HELP, ListPage
-from icdesk.tui.keys import cursor_keys, keys
-from icdesk.tui.lines import Lines, bar, plain, wrap
-from icdesk.tui.page import Page
+from icdesk.engine.charts.review.desk import ChartDesk
+from icdesk.engine.crosswalks.propose.options import job_name
+from icdesk.engine.crosswalks.propose.run import MapRun, last_request
+from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.review_names import reviewable
+from icdesk.engine.runtime import jobs
+from icdesk.tui.charts import set_forms
+from icdesk.tui.charts.reports.forms import ask_report
+from icdesk.tui.charts.screen import ChartPage
+from icdesk.tui.crosswalks.forms import ask_export, ask_run
+from icdesk.tui.crosswalks.importing import ask_import
+from icdesk.tui.crosswalks.screen import ReviewPage
+from icdesk.tui.crosswalks.versions import ask_lifecycle
 from icdesk.tui.renaming import ask_delete, ask_rename
-from icdesk.tui.reports.forms import ask_report
+from icdesk.tui.widgets.dialogs import HELP, ListPage
+from icdesk.tui.widgets.keys import cursor_keys, keys
+from icdesk.tui.widgets.lines import Lines, bar, plain, wrap
+from icdesk.tui.widgets.page import Page
 
 
 @dataclass(frozen=True)
@@ -59,20 +60,20 @@ class MapItem:
 
 @dataclass(frozen=True)
 class SetItem:
-    layer: AnnotationSet
+    annotation_set: AnnotationSet
     tally: SetTally
 
     @property
     def job_name(self) -> str:
-        return set_forms.job_name(self.layer)
+        return set_forms.job_name(self.annotation_set)
 
     def summary(self) -> Text:
         decided, total = self.tally.decided, self.tally.total
         state = f"{bar(decided / max(total, 1))} {decided:,}/{total:,} decided"
-        return plain(self.layer.label, "bold") + plain(f"  codes on notes  {state}")
+        return plain(self.annotation_set.label, "bold") + plain(f"  codes on notes  {state}")
 
     def page(self, store: Store, user: str) -> Page:
-        return ChartPage(ChartDesk(store, self.layer, user))
+        return ChartPage(ChartDesk(store, self.annotation_set, user))
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,10 @@ class Home(ListPage):
         self._items = [MapItem(m, maps.tally(self._store, m)) for m in maps.all_maps(self._store)]
         for corpus in notes.all_corpora(self._store):
             layers = annotation_sets.all_sets(self._store, corpus)
-            sets = [SetItem(layer, chart_queues.tally(self._store, layer)) for layer in layers]
+            sets = [
+                SetItem(annotation_set, queues.tally(self._store, annotation_set))
+                for annotation_set in layers
+            ]
             self._items += sets or [CorpusItem(corpus)]
         listed = {item.job_name for item in self._items}
         self._items += [
@@ -196,7 +200,7 @@ class Home(ListPage):
     def export(self) -> None:
         item = self._current()
         if isinstance(item, SetItem):
-            set_forms.ask_export(self, item.layer)
+            set_forms.ask_export(self, item.annotation_set)
         else:
             ask_export(self, self.current_map())
 
@@ -208,13 +212,13 @@ class Home(ListPage):
         item = self._current()
         if not isinstance(item, SetItem):
             raise IcdeskError("That is not an annotation set. Move to one, or press s to make one.")
-        ask_report(self, item.layer)
+        ask_report(self, item.annotation_set)
 
     def resume(self) -> None:
         item = self._current()
         job = self._jobs.get(item.job_name)
         if isinstance(item, MapItem):
-            run = planning.last_request(self._store, item.map)
+            run = last_request(self._store, item.map)
         elif job and job.task.endswith(f":{MapRun.__name__}"):
             # It stopped before it had made its map.
             run = MapRun.loads(job.arguments)
@@ -237,14 +241,14 @@ class Home(ListPage):
         item = self._current() if self._items else None
         if isinstance(item, MapItem):
             return item.map
-        return item.layer if isinstance(item, SetItem) else None
+        return item.annotation_set if isinstance(item, SetItem) else None
 
     def pointed_at(self) -> list[Named]:
         item = self._current() if self._items else None
         if isinstance(item, MapItem):
             return [item.map]
         if isinstance(item, SetItem):
-            return [item.layer, item.layer.corpus]
+            return [item.annotation_set, item.annotation_set.corpus]
         return [item.corpus] if isinstance(item, CorpusItem) else []
 
     def _point_at(self, job_name: str) -> None:

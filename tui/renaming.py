@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from icdesk.db import codesets, names
-from icdesk.db.annotations import Corpus
+from icdesk.db import names
+from icdesk.db.charts.annotations import Corpus
+from icdesk.db.codesets import code_sets
 from icdesk.db.errors import IcdeskError
 from icdesk.db.names import Named
-from icdesk.engine.lifecycle import deleting, renaming
-from icdesk.tui.dialogs import Confirmation, Menu, Prompt
-from icdesk.tui.page import Page
+from icdesk.engine import deleting, renaming
+from icdesk.tui.widgets.dialogs import Confirmation, Menu, TextPrompt
+from icdesk.tui.widgets.page import Page
 
 
 def ask_rename(page: Page, pointed_at: Sequence[Named]) -> None:
@@ -20,7 +21,7 @@ def ask_rename(page: Page, pointed_at: Sequence[Named]) -> None:
             page.poll()
             return summary
 
-        bench.open(Prompt(f"Give {names.in_words(named)} a new name.", with_name, named.name))
+        bench.open(TextPrompt(f"Give {names.in_words(named)} a new name.", with_name, named.name))
 
     _ask_which(page, "rename", pointed_at, with_named)
 
@@ -47,7 +48,7 @@ def _ask_which(
     page: Page, verb: str, pointed_at: Sequence[Named], then: Callable[[Named], None]
 ) -> None:
     """Code sets are not listed on the home screen, so they are offered here."""
-    choices = [*pointed_at, *codesets.all_sets(page.bench.store)]
+    choices = [*pointed_at, *code_sets.all_sets(page.bench.store)]
     if not choices:
         raise IcdeskError(f"There is nothing to {verb} yet.")
     page.bench.open(Menu(verb, {names.in_words(named): named for named in choices}, then))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from icdesk.db.codes import Classification, System
+from icdesk.db.codesets.codes import Classification, System
 from icdesk.db.errors import IcdeskError, unknown_name
 
 BUILTIN: dict[str, System] = {"icd9cm": System.ICD9CM, "icd10cm": System.ICD10CM}

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from icdesk.db import codesets, limits
-from icdesk.db.codes import Classification, Code, CodeSet, Kind
+from icdesk.db import limits
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification, Code, CodeSet, Kind
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.db.store import Store
 from icdesk.engine.codesets.builtin import BUILTIN, read_builtin
@@ -17,7 +18,7 @@ _ARABIC = {numeral: str(number) for number, numeral in enumerate(_ROMAN.split(),
 
 
 def names(store: Store) -> list[str]:
-    return list(dict.fromkeys([*(s.name for s in codesets.all_sets(store)), *BUILTIN]))
+    return list(dict.fromkeys([*(s.name for s in code_sets.all_sets(store)), *BUILTIN]))
 
 
 def check_name(store: Store, name: str) -> None:
@@ -27,12 +28,12 @@ def check_name(store: Store, name: str) -> None:
 
 def code_set(store: Store, name: str) -> CodeSet:
     """The named set. A built-in one is stored on first use, and stays as it is from then on."""
-    if found := codesets.find_set(store, name):
+    if found := code_sets.find_set(store, name):
         return found
     check_name(store, name)
     content = read_builtin(name)
     with store.writing():
-        return codesets.find_set(store, name) or codesets.add_set(store, name, content)
+        return code_sets.find_set(store, name) or code_sets.add_set(store, name, content)
 
 
 def add(store: Store, name: str, content: Classification) -> CodeSet:
@@ -45,10 +46,10 @@ def add(store: Store, name: str, content: Classification) -> CodeSet:
     for term in content.terms:
         limits.check_title(term.text, f"A term of {term.code[:40]}")
     with store.writing():
-        existing = codesets.find_set(store, name)
+        existing = code_sets.find_set(store, name)
         if existing is None:
-            return codesets.add_set(store, name, content)
-        stored = codesets.load(store, existing)
+            return code_sets.add_set(store, name, content)
+        stored = code_sets.load(store, existing)
         if stored.codes == content.codes and set(stored.terms) == set(content.terms):
             return existing
     raise IcdeskError(
@@ -59,14 +60,14 @@ def add(store: Store, name: str, content: Classification) -> CodeSet:
 
 def lookup(store: Store, within: CodeSet, typed: str) -> Code:
     value = canonical(within.system, typed)
-    if code := codesets.get(store, within, value):
+    if code := code_sets.get(store, within, value):
         return code
-    if twins := codesets.in_any_case(store, within, value):
+    if twins := code_sets.in_any_case(store, within, value):
         raise IcdeskError(
             f"{within.name} has {' and '.join(code.value for code in twins)}, which are different "
             f"codes, but no {value}. Type the code in its own case."
         )
-    near = (code.value for code in codesets.starting_with(store, within, value[:3], 200))
+    near = (code.value for code in code_sets.starting_with(store, within, value[:3], 200))
     remedy = f"Look for it with `icdesk codes search {within.name} WORDS`."
     raise unknown_name(f"{within.name} code", typed, near, remedy)
 
@@ -74,14 +75,14 @@ def lookup(store: Store, within: CodeSet, typed: str) -> Code:
 def search(store: Store, within: CodeSet, query: str, limit: int) -> list[Code]:
     """Codes that begin with the query, then those that hold its words."""
     prefix = canonical(within.system, query)
-    by_code = codesets.starting_with(store, within, prefix, limit) if prefix else []
+    by_code = code_sets.starting_with(store, within, prefix, limit) if prefix else []
     by_code.sort(key=lambda code: code.value != prefix)
-    return list(dict.fromkeys(by_code + codesets.search(store, within, query, limit)))[:limit]
+    return list(dict.fromkeys(by_code + code_sets.search(store, within, query, limit)))[:limit]
 
 
 def chapter(store: Store, within: CodeSet, typed: str) -> str:
     """The stored number of a chapter typed as 9, 09 or IX."""
-    known = codesets.chapters(store, within)
+    known = code_sets.chapters(store, within)
     plain = typed.strip().upper()
     for spelling in (typed, plain, plain.lstrip("0"), _ARABIC.get(plain)):
         if spelling and spelling in known:
@@ -91,7 +92,7 @@ def chapter(store: Store, within: CodeSet, typed: str) -> str:
 
 
 def export(store: Store, within: CodeSet, path: Path) -> None:
-    codes = list(codesets.each_code(store, within))
+    codes = list(code_sets.each_code(store, within))
     real = {code.value: code for code in codes if code.kind in (Kind.CODE, Kind.EXTENSION)}
     rows = (
         (c.value, c.title, c.parent if c.parent in real else "", c.chapter, c.billable)

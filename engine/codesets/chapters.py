@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from icdesk.db.codes import System
+from icdesk.db.codesets.codes import System
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from icdesk.db.codes import Kind, Term
+from icdesk.db.codesets.codes import Kind, Term
 from icdesk.db.errors import IcdeskError
 
 MAX_EXPANDED = 500_000
@@ -21,7 +21,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedCode:
     """A code, block or chapter. Whatever is None follows from the code and the tree."""
 
     value: str
@@ -47,7 +47,7 @@ class IndexLine:
 
 @dataclass(frozen=True, slots=True)
 class Extract:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ListedCode, ...] = ()
     terms: tuple[Term, ...] = ()
     index: tuple[IndexLine, ...] = ()
     release: str = ""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from icdesk.db.codes import Classification, Code, System
+from icdesk.db.codesets.codes import Classification, Code, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.extract import Extract, bounded
-from icdesk.engine.codesets.index_terms import index_terms
+from icdesk.engine.codesets.formats.index_terms import index_terms
 from icdesk.engine.codesets.tree import build_tree
 
 

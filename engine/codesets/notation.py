@@ -1,6 +1,6 @@
 """How each system writes its codes."""
 
-from icdesk.db.codes import System
+from icdesk.db.codesets.codes import System
 
 _DOT_AFTER = {
     System.ICD9CM: 3,

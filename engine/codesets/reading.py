@@ -5,28 +5,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icdesk.db.codes import Classification, System
+from icdesk.db.codesets.codes import Classification, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.chapters import CHAPTERS
-from icdesk.engine.codesets.cms import is_gem
 from icdesk.engine.codesets.extract import Extract
-from icdesk.engine.codesets.formats import Format, Role, Source, recognise, release_of
-from icdesk.engine.codesets.icd11 import read_tabulation
+from icdesk.engine.codesets.formats.cms import is_gem
+from icdesk.engine.codesets.formats.icd11 import read_tabulation
+from icdesk.engine.codesets.formats.publishers import (
+    FileRole,
+    PublisherFormat,
+    Source,
+    recognise,
+    release_of,
+)
+from icdesk.engine.codesets.formats.user_table import CodeColumns, read_own_table
 from icdesk.engine.codesets.merging import merge, with_usage
-from icdesk.engine.codesets.own_table import Columns, read_own_table
 from icdesk.engine.files.members import read_members
 from icdesk.engine.files.tables import NoHeaderError
 
-__all__ = ["Columns", "Reading", "read_code_set"]
 
-_USUAL_COLUMNS = Columns()
+_USUAL_COLUMNS = CodeColumns()
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".gz")
 _IN_ZIP = re.compile(r".*\.zip/", re.IGNORECASE)
-_CMS_LISTS = (Role.ORDER_FILE, Role.LONG_TITLES, Role.SHORT_TITLES)
+_CMS_LISTS = (FileRole.ORDER_FILE, FileRole.LONG_TITLES, FileRole.SHORT_TITLES)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class CodeSetReading:
     classification: Classification
     members: tuple[str, ...]
     """The files and archive members that were used."""
@@ -38,7 +43,7 @@ class Reading:
 @dataclass(frozen=True, slots=True)
 class _Part:
     name: str
-    role: Role | None
+    role: FileRole | None
     """None for a user's own table."""
     extract: Extract
 
@@ -46,10 +51,10 @@ class _Part:
 def read_code_set(
     paths: Sequence[Path],
     system: System,
-    columns: Columns = _USUAL_COLUMNS,
+    columns: CodeColumns = _USUAL_COLUMNS,
     encoding: str | None = None,
-) -> Reading:
-    published: list[tuple[Source, Format]] = []
+) -> CodeSetReading:
+    published: list[tuple[Source, PublisherFormat]] = []
     parts: list[_Part] = []
     skipped: list[str] = []
     for path in dict.fromkeys(paths):
@@ -75,22 +80,22 @@ def _earlier_versions(sources: Sequence[Source]) -> list[str]:
 
 
 def _choose(
-    published: Sequence[tuple[Source, Format]],
-) -> tuple[list[tuple[Source, Format]], list[str]]:
+    published: Sequence[tuple[Source, PublisherFormat]],
+) -> tuple[list[tuple[Source, PublisherFormat]], list[str]]:
     """CMS ships each list in several forms, of which only the fullest is read."""
     best = min((form.role for _, form in published if form.role in _CMS_LISTS), default=None)
     chosen, warnings = [], []
     for source, form in published:
-        if form.role is best or form.role not in (*_CMS_LISTS, Role.ADDENDA):
+        if form.role is best or form.role not in (*_CMS_LISTS, FileRole.ADDENDA):
             chosen.append((source, form))
         elif not source.member.is_packed:
             warnings.append(f"Skipped {source.member.name}: {form.description} add nothing here.")
-    if best is Role.SHORT_TITLES:
+    if best is FileRole.SHORT_TITLES:
         warnings.append("These are CMS's abbreviated titles. The long titles map better.")
     return chosen, warnings
 
 
-def _read_published(source: Source, form: Format, system: System) -> _Part:
+def _read_published(source: Source, form: PublisherFormat, system: System) -> _Part:
     extract = form.read(source, system)
     if not extract.entries and not extract.index:
         raise IcdeskError(f"{source.member.name} holds no codes. Download it again.")
@@ -99,7 +104,7 @@ def _read_published(source: Source, form: Format, system: System) -> _Part:
 
 
 def _read_tables(
-    path: Path, sources: Sequence[Source], system: System, columns: Columns
+    path: Path, sources: Sequence[Source], system: System, columns: CodeColumns
 ) -> list[_Part]:
     """The tables in one path. Beside them, an archive may hold files that are none."""
     candidates = [source for source in sources if _may_be_table(source)]
@@ -107,7 +112,7 @@ def _read_tables(
         # WHO's zip holds the same table twice, and the text is the quicker to read.
         for source in sorted(candidates, key=lambda source: source.member.is_office_document):
             if extract := read_tabulation(source.member, source.encoding, columns.ignored):
-                return [_Part(source.member.name, Role.TABULAR, extract)]
+                return [_Part(source.member.name, FileRole.TABULAR, extract)]
     parts, refusals = [], []
     for source in candidates:
         try:
@@ -153,12 +158,12 @@ def _wrong_kind(
     )
 
 
-def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> Reading:
+def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> CodeSetReading:
     tables = [part for part in parts if part.role is None]
     lists = (
         [part for part in parts if part.role in _CMS_LISTS]
         or tables
-        or [part for part in parts if part.role is Role.TABULAR]
+        or [part for part in parts if part.role is FileRole.TABULAR]
     )
     if not lists:
         raise IcdeskError(
@@ -167,7 +172,7 @@ def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> Rea
         )
     role = lists[0].role
     extras = [part.extract for part in parts if part.role not in (role, None)]
-    is_whole = role in (Role.ORDER_FILE, Role.TABULAR)
+    is_whole = role in (FileRole.ORDER_FILE, FileRole.TABULAR)
     classification, dropped = merge(
         system, [part.extract for part in lists], extras, is_whole=is_whole
     )
@@ -177,7 +182,9 @@ def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> Rea
         classification, dropped = with_usage(classification, [part.extract for part in tables])
         warnings += [f"Only usage counts were taken from {part.name}." for part in tables] + dropped
     summary = tuple(line for part in parts for line in part.extract.summary)
-    return Reading(classification, tuple(part.name for part in parts), tuple(warnings), summary)
+    return CodeSetReading(
+        classification, tuple(part.name for part in parts), tuple(warnings), summary
+    )
 
 
 def _absent_chapters(classification: Classification) -> list[str]:

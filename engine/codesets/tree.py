@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from icdesk.db.codes import Code, Kind, System
+from icdesk.db.codesets.codes import Code, Kind, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.chapters import CHAPTERS, chapter_of
-from icdesk.engine.codesets.extract import Entry, chapter_number, chapter_value
-from icdesk.engine.codesets.shapes import stems
+from icdesk.engine.codesets.code_patterns import stems
+from icdesk.engine.codesets.extract import ListedCode, chapter_number, chapter_value
 
 MAX_DEPTH = 100
 MAX_BLOCKS = 5_000
@@ -17,7 +17,11 @@ _PADDED = (System.ICD10CM, System.ICD10)
 
 
 def build_tree(
-    system: System, listed: Iterable[Entry], outline: Iterable[Entry] = (), *, is_whole: bool
+    system: System,
+    listed: Iterable[ListedCode],
+    outline: Iterable[ListedCode] = (),
+    *,
+    is_whole: bool,
 ) -> tuple[Code, ...]:
     """The listed codes and their ancestors in tree order.
 
@@ -27,8 +31,8 @@ def build_tree(
     return tree.codes()
 
 
-def _by_value(entries: Iterable[Entry]) -> dict[str, Entry]:
-    found: dict[str, Entry] = {}
+def _by_value(entries: Iterable[ListedCode]) -> dict[str, ListedCode]:
+    found: dict[str, ListedCode] = {}
     for entry in entries:
         if not entry.value:
             raise IcdeskError(f"The entry {entry.title[:40]!r} has no code. Get the file again.")
@@ -40,7 +44,7 @@ def _by_value(entries: Iterable[Entry]) -> dict[str, Entry]:
     return found
 
 
-def _refuse_disagreement(first: Entry, second: Entry) -> None:
+def _refuse_disagreement(first: ListedCode, second: ListedCode) -> None:
     for what, one, other in (
         ("titles", first.title, second.title),
         ("parents", first.parent, second.parent),
@@ -57,13 +61,17 @@ def _refuse_disagreement(first: Entry, second: Entry) -> None:
 
 class _Tree:
     def __init__(
-        self, system: System, listed: dict[str, Entry], outline: dict[str, Entry], is_whole: bool
+        self,
+        system: System,
+        listed: dict[str, ListedCode],
+        outline: dict[str, ListedCode],
+        is_whole: bool,
     ) -> None:
         self._system = system
         self._listed = listed
         self._is_whole = is_whole
         chapters = {
-            chapter_value(c.number): Entry(chapter_value(c.number), c.title, kind=Kind.CHAPTER)
+            chapter_value(c.number): ListedCode(chapter_value(c.number), c.title, kind=Kind.CHAPTER)
             for c in CHAPTERS[system]
         }
         self._chapter_order = {value: place for place, value in enumerate(chapters)}
@@ -80,7 +88,7 @@ class _Tree:
             for value, entry in outline.items()
             if entry.kind is Kind.CODE and entry.parent and "." not in value
         }
-        self._children: dict[str | None, list[Entry]] = defaultdict(list)
+        self._children: dict[str | None, list[ListedCode]] = defaultdict(list)
         self._placed: set[str] = set()
 
     def codes(self) -> tuple[Code, ...]:
@@ -92,7 +100,7 @@ class _Tree:
         self._descend(None, "", codes, depth=0)
         return tuple(codes)
 
-    def _place(self, entry: Entry) -> None:
+    def _place(self, entry: ListedCode) -> None:
         """Hang an entry under its parent, and so on up to one that hangs already."""
         trail: dict[str, None] = {}
         while entry.value not in self._placed:
@@ -107,9 +115,9 @@ class _Tree:
                 raise IcdeskError(
                     f"The parents form a cycle: {' > '.join(cycle)}. Clear one of their parents."
                 )
-            entry = self._known.get(parent) or Entry(parent, parent)
+            entry = self._known.get(parent) or ListedCode(parent, parent)
 
-    def _parent_of(self, entry: Entry) -> str | None:
+    def _parent_of(self, entry: ListedCode) -> str | None:
         if entry.kind is Kind.CHAPTER:
             return None
         if self._system is System.OTHER or (entry.parent and self._may_follow(entry)):
@@ -120,7 +128,7 @@ class _Tree:
                 return stem
         return self._group_of(entry)
 
-    def _may_follow(self, entry: Entry) -> bool:
+    def _may_follow(self, entry: ListedCode) -> bool:
         """An outline's parent stands unless the code list has a say in it."""
         return entry.value in self._listed or entry.kind is not Kind.CODE
 
@@ -131,7 +139,7 @@ class _Tree:
         is_padding = self._system in _PADDED and "." in stem and stem.endswith("X")
         return not self._is_whole and (stem in self._known or not is_padding)
 
-    def _group_of(self, entry: Entry) -> str | None:
+    def _group_of(self, entry: ListedCode) -> str | None:
         """The narrowest block around a category or a block, or else its chapter."""
         head = entry.value.partition(".")[0]
         if head in self._categories:

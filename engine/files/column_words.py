@@ -10,7 +10,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
-from icdesk.engine.files.residue import filled, whole
+from icdesk.engine.files.cell_artifacts import filled, whole
 
 Subject = Literal["codes", "maps", "notes", "evidence"]
 HeaderKind = Literal["titles", "numbers", "codes", "details"]

@@ -22,7 +22,7 @@ from dataclasses import dataclass
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.column_words import MarkTest, Subject, header_key, is_blank, is_header_of
-from icdesk.engine.files.grids import Dialect, Line
+from icdesk.engine.files.delimited import Dialect, Line
 from icdesk.engine.files.quoting import seems_several_rows
 from icdesk.engine.files.text import encoding_warnings
 
@@ -54,7 +54,7 @@ class ColumnRules:
     subject: Subject
     is_code: Callable[[str], bool] | None = None
     """Whether a word is a code that the import would lose. Best a look-up in the code set."""
-    harmless: Collection[str] = ()
+    displayable: Collection[str] = ()
     """Headers that the format is known to have, and that never stop an import."""
     options: str = ""
     """The options that name a column to read, such as "--code-column or --parent-column"."""
@@ -138,7 +138,7 @@ class Survey:
         self._read_places = frozenset(read.values())
         self._waived = waived_places(header, ignored) - self._read_places
         self._passed_over = self._read_places | self._waived
-        self._harmless = frozenset(map(header_key, rules.harmless))
+        self._harmless = frozenset(map(header_key, rules.displayable))
         self._columns: dict[int, _UnreadColumn] = {}
         self._rows = 0
         self._struck_out: list[int] = []

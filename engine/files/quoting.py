@@ -7,7 +7,7 @@ then a note may begin with a quoted complaint, or end with a height in inches.
 import re
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.files.grids import LINE_BREAK, Line, split_text
+from icdesk.engine.files.delimited import LINE_BREAK, Line, split_text
 
 _QUOTED_CELL = re.compile(r'(?:^|\t)"(?:[^\t\r\n]*|(?:[^"]++|"")*+)"(?:[\t\r]|$)', re.MULTILINE)
 # What only a program that quotes would write: a quoted header, or a doubled quote inside quotes.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.files.grids import Line
+from icdesk.engine.files.delimited import Line
 from icdesk.engine.files.members import MAX_FILE_BYTES, Member, unzipped
 
 MAX_CELLS = 10_000_000

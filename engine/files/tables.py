@@ -8,7 +8,7 @@ from itertools import chain, islice
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.columns import Account, ColumnRules, Survey, waived_places
-from icdesk.engine.files.grids import (
+from icdesk.engine.files.delimited import (
     MAX_COLUMNS,
     SEPARATORS,
     Dialect,
@@ -42,7 +42,7 @@ class NoHeaderError(IcdeskError):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TableRow:
     place: str
     """The file and the line, to begin a message with."""
     line: int
@@ -57,7 +57,7 @@ class Row:
         """The cell without padding, or "" if the table has no such column."""
         return self.cells.get(role, "").strip()
 
-    def with_cells(self, /, **cells: str) -> "Row":
+    def with_cells(self, /, **cells: str) -> "TableRow":
         return replace(self, cells={**self.cells, **cells})
 
 
@@ -66,7 +66,7 @@ class Table:
     header: tuple[str, ...]
     roles: frozenset[str]
     """Those of the wanted roles that the table has."""
-    rows: tuple[Row, ...]
+    rows: tuple[TableRow, ...]
     _source: "_Source" = field(repr=False, compare=False)
 
     def account(self, rules: ColumnRules, unused: Collection[str] = ()) -> Account:
@@ -202,7 +202,7 @@ def read_verbatim(
     rules: ColumnRules | None = None,
     assumed_encoding: str = "",
     on_account: Callable[[Account], object] = lambda _: None,
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     """Like `read_table`, but a row at a time, and with each cell exactly as written.
 
     `lines` is the file's text, unless the member is a workbook. Given `rules`, the columns are
@@ -228,7 +228,7 @@ def read_verbatim(
         if survey:
             survey.see(line)
         is_struck_out = _is_struck_out(header, line)
-        yield Row(place, line.number, cells, frozenset(), is_struck_out, line.is_hidden)
+        yield TableRow(place, line.number, cells, frozenset(), is_struck_out, line.is_hidden)
     if survey:
         on_account(survey.account(assumed_encoding))
 
@@ -377,7 +377,7 @@ def _no_header(member: Member, request: _Request, nearest: _Header) -> IcdeskErr
     )
 
 
-def _row(member: Member, header: _Header, line: Line) -> Row:
+def _row(member: Member, header: _Header, line: Line) -> TableRow:
     cells = {
         role: _FORMULA_GUARD.sub("", _TEXT_FORMULA.sub(r"\1", line.cells[place]))
         for role, place in header.columns.items()
@@ -385,7 +385,9 @@ def _row(member: Member, header: _Header, line: Line) -> Row:
     }
     numeric = frozenset(role for role, place in header.columns.items() if place in line.numeric)
     place = f"{member.name}, line {line.number}"
-    return Row(place, line.number, cells, numeric, _is_struck_out(header, line), line.is_hidden)
+    return TableRow(
+        place, line.number, cells, numeric, _is_struck_out(header, line), line.is_hidden
+    )
 
 
 def _is_struck_out(header: _Header, line: Line) -> bool:

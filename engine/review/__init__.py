@@ -1,1 +1,1 @@
-"""The rules of reviewing, free of any screen."""
+"""What the review of maps and of charts share."""

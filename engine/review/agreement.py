@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from icdesk.db import chart_opinions, teams
-from icdesk.db.annotations import AnnotationSet
-from icdesk.db.rows import Map, RowState, Status
+from icdesk.db import teams
+from icdesk.db.charts import opinions as chart_opinions
+from icdesk.db.charts.annotations import AnnotationSet
+from icdesk.db.crosswalks.rows import Map, RowState, Status
 from icdesk.db.store import Store
-from icdesk.engine.review import blind, chart_blind
+from icdesk.engine.charts.review import blind as chart_blind
+from icdesk.engine.crosswalks.review import blind
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +40,15 @@ def map_agreement(store: Store, map_: Map) -> Agreement | None:
     return _measure(pairs, conflicts)
 
 
-def chart_agreement(store: Store, layer: AnnotationSet) -> Agreement | None:
+def chart_agreement(store: Store, annotation_set: AnnotationSet) -> Agreement | None:
     """A pair is one code in one chart. None until two coders have handed in a chart with codes."""
     with store.snapshot():
         pairs = [
             [chart_blind.verdict(opinion, key) for opinion in opinions]
-            for opinions in chart_opinions.each_pair(store, layer)
+            for opinions in chart_opinions.each_pair(store, annotation_set)
             for key in chart_blind.judged(opinions)
         ]
-        return _measure(pairs, chart_opinions.conflict_count(store, layer))
+        return _measure(pairs, chart_opinions.conflict_count(store, annotation_set))
 
 
 def in_words(agreement: Agreement | None) -> str:

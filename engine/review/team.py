@@ -3,11 +3,12 @@
 from collections import Counter
 from hashlib import sha256
 
-from icdesk.db import limits, names, queues, teams
-from icdesk.db.annotations import AnnotationSet
+from icdesk.db import limits, names, teams
+from icdesk.db.charts.annotations import AnnotationSet
+from icdesk.db.crosswalks import queues
+from icdesk.db.crosswalks.queues import Queue
+from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
-from icdesk.db.queues import Queue
-from icdesk.db.rows import Map, Role
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 

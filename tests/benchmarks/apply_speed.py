@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from icdesk.engine.exchange.reading import read_map
+from icdesk.engine.crosswalks.formats.reading import read_map
 from tests.benchmarks import sets
 from tests.benchmarks.processes import ICDESK
 

@@ -9,8 +9,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from icdesk.db import annotation_sets, chart_queues, codesets, notes
-from icdesk.db.annotations import Annotation, CodeStatus, Evidence, Note
+from icdesk.db.charts import annotation_sets, notes, queues
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
+from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from tests.benchmarks.processes import Terminal
@@ -33,16 +34,16 @@ def build(path, count, words, codes_a_note):
     chance = random.Random(0)
     with Store(path) as store, store.writing():
         code_set = catalog.code_set(store, "icd10cm")
-        codes = [code for code in codesets.each_code(store, code_set) if code.billable]
+        codes = [code for code in code_sets.each_code(store, code_set) if code.billable]
         vocabulary = [word for code in codes[::20] for word in code.title.split()] + ["\r\n"] * 500
         corpus = notes.ensure_corpus(store, "speed")
         # The driver opens "speed", and waits for "candidates" to appear.
-        layer = annotation_sets.ensure(store, corpus, "candidates", [code_set])
+        annotation_set = annotation_sets.ensure(store, corpus, "candidates", [code_set])
         for name in map(str, range(count)):
             text = " ".join(chance.choices(vocabulary, k=words))
             note_id = notes.add(store, corpus, Note(0, name, name, "", "en", text))
             found = [_suggestion(c, text, chance) for c in chance.sample(codes, codes_a_note)]
-            annotation_sets.put(store, layer, note_id, found, "synthetic")
+            annotation_sets.put(store, annotation_set, note_id, found, "synthetic")
 
 
 def _suggestion(code, text, chance):
@@ -62,8 +63,8 @@ def measure(path, columns, lines):
     finally:
         terminal.close()
     with Store(path) as store:
-        layer = annotation_sets.labelled(store, "speed:candidates")
-        assert chart_queues.tally(store, layer).decided >= 60
+        annotation_set = annotation_sets.labelled(store, "speed:candidates")
+        assert queues.tally(store, annotation_set).decided >= 60
     return {
         "first screen, s": f"{terminal.first_screen_s:.2f}",
         **{f"{name}, p95 ms": f"{p95([ms for ms, _ in run]):.0f}" for name, run in runs.items()},

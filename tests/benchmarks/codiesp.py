@@ -8,14 +8,15 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from icdesk.db import annotation_sets, codesets
-from icdesk.db.annotations import CodeStatus
+from icdesk.db.charts import annotation_sets
+from icdesk.db.charts.annotations import CodeStatus
+from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
-from icdesk.engine.evidence.code_scores import Agreement, holds_gold, pairs
-from icdesk.engine.notes.evidence_import import import_evidence
-from icdesk.engine.notes.importing import import_notes
-from icdesk.engine.progress import silent
-from icdesk.engine.suggesting.request import Suggest
+from icdesk.engine.charts.evaluate.code_scores import MatchCounts, holds_gold, pairs
+from icdesk.engine.charts.formats.importing import import_evidence
+from icdesk.engine.charts.notes.importing import import_notes
+from icdesk.engine.charts.suggest.run import Suggest
+from icdesk.engine.runtime.progress import silent
 from tests.benchmarks import sets
 
 RUNS = [("es", "learned"), ("en", "plain"), ("en", "learned")]
@@ -23,7 +24,7 @@ RUNS = [("es", "learned"), ("en", "plain"), ("en", "learned")]
 
 def load(store, data):
     """The corpora train-es, dev-es, train-en and dev-en, each with the set gold."""
-    codesets.add_set(store, "cm10", sets.code_set(data, "cm10"))
+    code_sets.add_set(store, "cm10", sets.code_set(data, "cm10"))
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(data / "codiesp/codiesp-train-dev.tar.gz") as archive:
             archive.extractall(folder, filter="data")
@@ -43,22 +44,25 @@ def diagnoses(store, label):
 
 
 def code_agreement(predicted, gold):
-    return Agreement.of(len(predicted.keys() & gold.keys()), len(predicted), len(gold))
+    return MatchCounts.of(len(predicted.keys() & gold.keys()), len(predicted), len(gold))
 
 
 def evidence_agreement(predicted, gold):
     right = sum(holds_gold(predicted[pair], gold[pair]) for pair in predicted.keys() & gold.keys())
-    return Agreement.of(right, len(predicted), len(gold))
+    return MatchCounts.of(right, len(predicted), len(gold))
 
 
 def main(data, folder):
     with Store(folder / "codiesp.db", create=True) as store:
-        if not codesets.find_set(store, "cm10"):
+        if not code_sets.find_set(store, "cm10"):
             load(store, data)
         for language, name in RUNS:
             teacher = f"train-{language}:gold" if name == "learned" else None
             Suggest(f"dev-{language}", "cm10", name, teacher).execute(store, "benchmark", silent)
-            gold, found = (diagnoses(store, f"dev-{language}:{layer}") for layer in ("gold", name))
+            gold, found = (
+                diagnoses(store, f"dev-{language}:{annotation_set}")
+                for annotation_set in ("gold", name)
+            )
             suggested = {pair: a for pair, a in found.items() if a.status is CodeStatus.SUGGESTED}
             for label, predicted in [("with withheld", found), ("suggested alone", suggested)]:
                 code = code_agreement(predicted, gold)

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import torch
 
-from icdesk.db import codesets
-from icdesk.db.annotations import CodeStatus
+from icdesk.db.charts.annotations import CodeStatus
+from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
-from icdesk.engine.progress import silent
-from icdesk.engine.suggesting.request import Suggest
-from icdesk.engine.training.examples import gather
-from icdesk.engine.training.request import Train
+from icdesk.engine.charts.suggest.run import Suggest
+from icdesk.engine.charts.train.examples import gather
+from icdesk.engine.charts.train.run import Train
+from icdesk.engine.runtime.progress import silent
 from tests.benchmarks.codiesp import code_agreement, diagnoses, evidence_agreement, load
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
@@ -33,10 +33,10 @@ def report(store, name, codes, *, withheld=False):
     gold, found = (
         {
             pair: a
-            for pair, a in diagnoses(store, f"dev-es:{layer}").items()
+            for pair, a in diagnoses(store, f"dev-es:{annotation_set}").items()
             if a.code in codes and (withheld or a.status is not CodeStatus.WITHHELD)
         }
-        for layer in ("gold", name)
+        for annotation_set in ("gold", name)
     )
     code, evidence = code_agreement(found, gold), evidence_agreement(found, gold)
     scores = f"code F1 {code.f1:.3f} (P {code.precision:.3f}, R {code.recall:.3f})"
@@ -48,7 +48,7 @@ def report(store, name, codes, *, withheld=False):
 def main(data, folder):
     torch.set_num_threads(1)
     with Store(folder / "codiesp.db", create=True) as store:
-        if not codesets.find_set(store, "cm10"):
+        if not code_sets.find_set(store, "cm10"):
             load(store, data)
         codes = gather(store, training("plain")).codes
         for name in STRATEGIES:

@@ -13,24 +13,24 @@ from statistics import mean
 
 import numpy as np
 
-from icdesk.db.codes import Kind, System
-from icdesk.db.entries import Entry
+from icdesk.db.codesets.codes import Kind, System
+from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.codesets.reading import read_code_set
-from icdesk.engine.encoders.encoder import Encoder
-from icdesk.engine.encoders.hub import FAST_ENCODER, PAPER_ENCODER
-from icdesk.engine.mapping.calibration import calibration
-from icdesk.engine.mapping.evaluation import evaluate
-from icdesk.engine.mapping.planning import default_sources, default_targets
-from icdesk.engine.mapping.problem import Problem, Side
-from icdesk.engine.mapping.titles import TitleProposer
-from icdesk.engine.progress import silent
-from icdesk.engine.ranking import features
-from icdesk.engine.ranking.adjustment import Adjustment, fit
-from icdesk.engine.ranking.learning import decided_slates
-from icdesk.engine.ranking.lessons import mark
-from icdesk.engine.ranking.model import Ranker, predict
-from icdesk.engine.ranking.proposer import RankedProposer, Ranking
-from icdesk.engine.ranking.training import train
+from icdesk.engine.crosswalks.evaluate.calibration import calibration
+from icdesk.engine.crosswalks.evaluate.scores import evaluate
+from icdesk.engine.crosswalks.propose.options import default_sources, default_targets
+from icdesk.engine.crosswalks.propose.problem import Problem, Side
+from icdesk.engine.crosswalks.propose.ranked import features
+from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment, fit
+from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_slates
+from icdesk.engine.crosswalks.propose.ranked.labels import mark
+from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
+from icdesk.engine.crosswalks.propose.ranked.proposer import RankedProposer, Ranking
+from icdesk.engine.crosswalks.propose.ranked.training import train
+from icdesk.engine.crosswalks.propose.titles import TitleProposer
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+from icdesk.engine.runtime.progress import silent
 from tests.benchmarks import sets, train_ranker
 
 # The lowest confidence whose rows were 97% exact on the training chapters, out of fold.

@@ -11,10 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from icdesk.db import codesets
-from icdesk.db.codes import Kind
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Kind
 from icdesk.db.store import Store
-from icdesk.engine.encoders.hub import PAPER_ENCODER, model_folder
+from icdesk.engine.models.encoders.hub import PAPER_ENCODER, model_folder
 from tests.benchmarks import sets
 
 BASELINE_SAMPLE = 0.05
@@ -51,7 +51,7 @@ def main(data):
         folder = Path(name)
         with Store(folder / "bench.db", create=True) as store:
             added = [
-                codesets.add_set(store, *pair)
+                code_sets.add_set(store, *pair)
                 for pair in [("cm9", old), ("tenth", tenth), ("cm10", new)]
             ]
         cold, gigabytes = timed_run(folder, "cm9", folder / "cache")

@@ -22,12 +22,13 @@ from pathlib import Path
 
 import psutil
 
-from icdesk.db import codesets, maps
-from icdesk.db.codes import Classification, Code, System
-from icdesk.db.rows import Role
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Role
 from icdesk.db.store import Store
-from icdesk.engine.review import bulk
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.review import bulk_accept
+from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.tui.cli.main import main as icdesk
 from tests.benchmarks.processes import Terminal
 from tests.samples import earlier_release, proposal
@@ -54,13 +55,13 @@ def build(folder, size):
     codes = [f"S{number:05}" for number in range(size)]
     listed = tuple(Code(code, f"Condition {code}", None, "1") for code in codes)
     with Store(folder / "icdesk.db", create=True) as store:
-        codesets.add_set(store, "few", Classification(System.OTHER, "", listed[: size // 10], ()))
-        many = codesets.add_set(store, "many", Classification(System.OTHER, "", listed, ()))
+        code_sets.add_set(store, "few", Classification(System.OTHER, "", listed[: size // 10], ()))
+        many = code_sets.add_set(store, "many", Classification(System.OTHER, "", listed, ()))
         map_ = maps.add(store, "speed", many, many, Role.WORKING)
         offers = {code: proposal(0.99, [code], calibrated=True) for code in codes}
         maps.save_proposals(store, map_, maps.add_run(store, map_, "{}", "", "ana"), offers)
         desk = Desk(store, map_, "ana")
-        bulk.draw(desk, 0.9, 20)
+        bulk_accept.draw(desk, 0.9, 20)
         for _ in range(20):
             desk.accept()
     for name, header in {"codes": "code,title", "map": "source,target", "notes": "id,text"}.items():
@@ -231,7 +232,7 @@ def main():
     parser.add_argument("--rows", type=int, default=4000)
     parser.add_argument("--small-disk", type=Path, help="an empty file system to fill, of 64 MB")
     given = parser.parse_args()
-    importlib.import_module("icdesk.engine.mapping.run")
+    importlib.import_module("icdesk.engine.crosswalks.propose.run")
     columns, harm = ("struck", *HARMS), 0
     print("| |", *(f"{name} |" for name in columns), "\n| --- |" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as scratch:

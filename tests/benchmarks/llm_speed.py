@@ -14,9 +14,9 @@ from pathlib import Path
 from string import Template
 
 from icdesk.db.store import Store
-from icdesk.engine.llm import build, locate
-from icdesk.engine.llm.chat import LETTERS, Prompt
-from icdesk.engine.llm.client import open_llm
+from icdesk.engine.models.llm import build, locate
+from icdesk.engine.models.llm.chat import LETTERS, Prompt
+from icdesk.engine.models.llm.client import open_llm
 from tests import tiny_gguf
 
 CONDITIONS = (
@@ -35,7 +35,7 @@ KINDS = ("Acute {}", "Chronic {}", "{} with obstruction", "Other {}", "{}, unspe
 
 
 def shipped(name, **fields):
-    text = files("icdesk.engine.mapping").joinpath(f"prompts/{name}.txt").read_text()
+    text = files("icdesk.engine.crosswalks.propose").joinpath(f"prompts/{name}.txt").read_text()
     system, _, user = text.partition("---\n")
     return Prompt(system.strip(), Template(user.strip()).substitute(fields))
 

@@ -10,9 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from icdesk.db import annotation_sets, log
-from icdesk.engine.notes.evidence_import import import_evidence
-from icdesk.engine.notes.importing import import_notes
+from icdesk.db import log
+from icdesk.db.charts import annotation_sets
+from icdesk.engine.charts.formats.importing import import_evidence
+from icdesk.engine.charts.notes.importing import import_notes
 from tests import samples
 from tests.benchmarks.write_lock import USER, TimedStore
 

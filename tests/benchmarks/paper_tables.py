@@ -13,17 +13,17 @@ from statistics import mean, pstdev
 
 import numpy as np
 
-from icdesk.db.entries import Entry
+from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.store import Store
-from icdesk.engine.encoders.encoder import Encoder
-from icdesk.engine.encoders.hub import PAPER_ENCODER
-from icdesk.engine.llm.client import open_llm
-from icdesk.engine.llm.prompt_files import PromptFile
-from icdesk.engine.mapping.adviser import PROMPTS, Adviser
-from icdesk.engine.mapping.paper import PaperProposer
-from icdesk.engine.mapping.request import Rules
-from icdesk.engine.mapping.titles import TitleProposer
-from icdesk.engine.settings import cache_folder
+from icdesk.engine.crosswalks.propose.adviser import PROMPTS, Adviser
+from icdesk.engine.crosswalks.propose.options import RulePrompting
+from icdesk.engine.crosswalks.propose.paper import PaperProposer
+from icdesk.engine.crosswalks.propose.titles import TitleProposer
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.models.encoders.hub import PAPER_ENCODER
+from icdesk.engine.models.llm.client import open_llm
+from icdesk.engine.models.llm.prompt_files import PromptFile
+from icdesk.engine.runtime.settings import cache_folder
 from tests.benchmarks import sets
 from tests.benchmarks.crosswalk_accuracy import chapter_tasks, propose
 
@@ -107,7 +107,7 @@ def report(tasks, encoders, llms, runs, rules):
     def measure(*proposers):
         return [[outcomes(proposer, task) for task in tasks] for proposer in proposers]
 
-    plain = PaperProposer(encoders[0], None, descriptions=False, rules=Rules.OFF)
+    plain = PaperProposer(encoders[0], None, descriptions=False, rules=RulePrompting.OFF)
     main = {"titles": measure(TitleProposer(encoders[0])), "HA": measure(plain)}
     kinds, parents, chosen, embedded = dict(main), dict(main), {}, {}
     for llm in llms:
@@ -158,7 +158,9 @@ def main():
     parser.add_argument("--llm", action="append", default=[])
     parser.add_argument("--encoder", action="append")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--rp", choices=[Rules.THINK, Rules.SCORE], default=Rules.THINK)
+    parser.add_argument(
+        "--rp", choices=[RulePrompting.THINK, RulePrompting.SCORE], default=RulePrompting.THINK
+    )
     arguments = parser.parse_args()
     tasks = list(chapter_tasks(arguments.data, sets.REFERENCES, targets="any"))
     encoders = [Encoder(name) for name in arguments.encoder or [PAPER_ENCODER]]

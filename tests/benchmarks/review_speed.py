@@ -15,8 +15,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
-from icdesk.db import codesets, maps
-from icdesk.db.rows import Role
+from icdesk.db.codesets import code_sets
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Role
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from tests.benchmarks.processes import ICDESK, Terminal
@@ -32,7 +33,7 @@ def build(path, size):
     chance = random.Random(0)
     with Store(path, create=True) as store:
         code_set = catalog.code_set(store, "icd10cm")
-        codes = [code.value for code in codesets.each_code(store, code_set) if code.billable]
+        codes = [code.value for code in code_sets.each_code(store, code_set) if code.billable]
         map_ = maps.add(store, "speed", code_set, code_set, Role.WORKING)
         proposals = {
             codes[at]: proposal(round(chance.uniform(0.1, 1), 4), codes[at : at + 10])

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
-from icdesk.db.codes import Classification, Kind, System, TermKind
+from icdesk.db.codesets.codes import Classification, Kind, System, TermKind
 from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.codesets.reading import read_code_set
-from icdesk.engine.exchange.reading import read_map
+from icdesk.engine.crosswalks.formats.reading import read_map
 
 FILES = {
     "cm9": (

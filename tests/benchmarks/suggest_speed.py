@@ -10,10 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from icdesk.db import codesets, notes
-from icdesk.db.annotations import Note
+from icdesk.db.charts import notes
+from icdesk.db.charts.annotations import Note
+from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
-from icdesk.engine.suggesting.request import Suggest
+from icdesk.engine.charts.suggest.run import Suggest
 from tests.benchmarks import sets
 
 WORDS = 2000
@@ -51,7 +52,7 @@ def measure(store, texts, count, paraphrases):
 def main(data):
     texts = long_notes(data)
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder, "x.db"), create=True) as store:
-        codesets.add_set(store, "cm10", sets.code_set(data, "cm10"))
+        code_sets.add_set(store, "cm10", sets.code_set(data, "cm10"))
         for count, paraphrases in [(30, False), (300, False), (30, True)]:
             measure(store, texts, count, paraphrases)
 

@@ -22,16 +22,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median, quantiles
 
-from icdesk.db import codesets, log, maps
-from icdesk.db.codes import Classification, Code, System
+from icdesk.db import log
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Role
 from icdesk.db.errors import IcdeskError
-from icdesk.db.rows import Role
 from icdesk.db.store import Store
-from icdesk.engine.exchange import exporting
-from icdesk.engine.exchange.formats import Format
-from icdesk.engine.exchange.importing import MapImport, import_map
-from icdesk.engine.lifecycle.backup import back_up
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.backup import back_up
+from icdesk.engine.crosswalks.formats import exporting
+from icdesk.engine.crosswalks.formats.export_formats import MapFormat
+from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
+from icdesk.engine.crosswalks.review.desk import Desk
 from tests.samples import proposal
 
 FAULTS = (
@@ -48,7 +50,7 @@ def build(path, size):
     listed = tuple(Code(code, f"Synthetic condition {code}", None, "1") for code in codes)
     chance = random.Random(0)
     with Store(path, create=True) as store:
-        code_set = codesets.add_set(store, "many", Classification(System.OTHER, "v1", listed, ()))
+        code_set = code_sets.add_set(store, "many", Classification(System.OTHER, "v1", listed, ()))
         map_ = maps.add(store, "stress", code_set, code_set, Role.WORKING)
         offers = {
             codes[at]: proposal(chance.uniform(0.1, 1), codes[at : at + 3]) for at in range(size)
@@ -74,7 +76,7 @@ def import_database(store, user):
 
 def export_over_database(store, user):
     with suppress(IcdeskError):
-        exporting.export(store, maps.named(store, "stress"), store.path, Format.CSV, None, None)
+        exporting.export(store, maps.named(store, "stress"), store.path, MapFormat.CSV, None, None)
 
 
 def make_backup(store, user):
@@ -89,7 +91,7 @@ def work(path, user, seed, chore_share):
     chance = random.Random(seed)
     with Store(path) as store:
         desk = Desk(store, maps.named(store, "stress"), user)
-        desk.sit_down()
+        desk.start_leasing()
         if chore_share:
             preview_folder(store, user)
         while desk.row and not desk.row.state.status.is_decided:

@@ -14,21 +14,21 @@ from pathlib import Path
 
 import numpy as np
 
-from icdesk.db.codes import Kind
-from icdesk.db.entries import Entry
-from icdesk.engine.encoders.encoder import Encoder
-from icdesk.engine.encoders.hub import FAST_ENCODER
-from icdesk.engine.mapping.problem import Problem, Side
-from icdesk.engine.progress import silent
-from icdesk.engine.ranking import features
-from icdesk.engine.ranking.lessons import mark
-from icdesk.engine.ranking.model import SHIPPED
-from icdesk.engine.ranking.options import options
-from icdesk.engine.ranking.pairs import Pairs
-from icdesk.engine.ranking.retrieval import Retrieval
-from icdesk.engine.ranking.space import Space
-from icdesk.engine.ranking.training import Lesson, train
-from icdesk.engine.ranking.words import UNSPECIFIED
+from icdesk.db.codesets.codes import Kind
+from icdesk.db.crosswalks.entries import Entry
+from icdesk.engine.crosswalks.propose.problem import Problem, Side
+from icdesk.engine.crosswalks.propose.ranked import features
+from icdesk.engine.crosswalks.propose.ranked.entry_options import options
+from icdesk.engine.crosswalks.propose.ranked.labels import mark
+from icdesk.engine.crosswalks.propose.ranked.model import SHIPPED
+from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
+from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval
+from icdesk.engine.crosswalks.propose.ranked.training import LabelledPairs, train
+from icdesk.engine.crosswalks.propose.ranked.vector_space import Space
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.models.encoders.hub import FAST_ENCODER
+from icdesk.engine.runtime.progress import silent
+from icdesk.engine.text.words import UNSPECIFIED
 from tests.benchmarks import sets
 
 FOLDS = 3
@@ -133,7 +133,9 @@ def teach(problem, entries, encoder, course, folds):
                 wanted += family
         batches = features.families(space.source, wanted or shuffled[0])
         pairs = Pairs.end_to_end([features.describe(space, retrieval, batch) for batch in batches])
-        yield Lesson(pairs, mark(space, pairs, entries), shape, space.target.shape, folds[chapter])
+        yield LabelledPairs(
+            pairs, mark(space, pairs, entries), shape, space.target.shape, folds[chapter]
+        )
 
 
 def adapted(entries, source, target, ours, theirs):

@@ -11,17 +11,19 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from icdesk.db import batches, codesets, log, maps
-from icdesk.db.codes import System
-from icdesk.db.rows import Candidate, Proposal, Role
+from icdesk.db import log
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import System
+from icdesk.db.crosswalks import batches, maps
+from icdesk.db.crosswalks.rows import Candidate, Proposal, Role
 from icdesk.db.store import Store
 from icdesk.engine.codesets.reading import read_code_set
-from icdesk.engine.exchange.importing import MapImport, import_map
-from icdesk.engine.lifecycle import upgrade, versions
-from icdesk.engine.mapping.composing import compose
-from icdesk.engine.mapping.request import MapRun
-from icdesk.engine.review import bulk, states
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.compose.compose import compose
+from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
+from icdesk.engine.crosswalks.propose.run import MapRun
+from icdesk.engine.crosswalks.review import bulk_accept, states
+from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.crosswalks.versions import upgrade, versions
 
 USER = "importer"
 CODE_SETS = {
@@ -71,7 +73,7 @@ def time_decided_map(store, data):
     with store.timed("map upgrade"):
         upgrade.upgrade(store, gem, upgrade.MapUpgrade("gem2022", source="cm2022"), USER)
     onward = store.path.with_name("onward.csv")
-    codes = [code.value for code in codesets.each_code(store, gem.target) if code.billable]
+    codes = [code.value for code in code_sets.each_code(store, gem.target) if code.billable]
     onward.write_text("source,target\n" + "".join(f"{code},{code}\n" for code in codes))
     import_map(store, MapImport("onward", onward, "cm9", "cm9"), USER)
     with store.timed("map compose"):
@@ -95,18 +97,18 @@ def propose_like(store, gem):
 def time_proposed_map(store, map_):
     desk = Desk(store, map_, USER)
     with store.timed("bulk accept: draw"):
-        batch = bulk.draw(desk, 0.95, 1).batch
+        batch = bulk_accept.draw(desk, 0.95, 1).batch
     [row] = (maps.row(store, map_, source) for source in batches.sample(store, batch))
     decision = states.change(row, states.decided(row, row.entry, USER))
     log.record(store, map_.scope, USER, "accept", [decision])
     with store.timed("bulk accept: finish"):
-        bulk.finish(desk)
+        bulk_accept.finish(desk)
     with store.timed("map freeze, with proposals"):
         versions.freeze(store, map_, "v1", USER)
     with store.timed("map upgrade, with proposals"):
         upgrade.upgrade(store, map_, upgrade.MapUpgrade("proposed2022", source="cm2022"), USER)
     with store.timed("bulk accept: take back"):
-        bulk.take_back(desk, batch.id)
+        bulk_accept.take_back(desk, batch.id)
 
 
 def main(data):
@@ -118,7 +120,7 @@ def main(data):
         for name, (system, file) in CODE_SETS.items():
             content = read_code_set([data / file], system).classification
             with store.timed(f"storing the code set {name}"):
-                codesets.add_set(store, name, content)
+                code_sets.add_set(store, name, content)
         time_proposed_map(store, propose_like(store, time_decided_map(store, data)))
 
 

@@ -12,12 +12,14 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from icdesk.db import advice, migrations
+from icdesk.db import migrations
+from icdesk.db.crosswalks import advice
 from icdesk.db.store import Store
-from icdesk.engine.lifecycle.versions import freeze
-from icdesk.engine.progress import silent
-from icdesk.engine.review import bulk, team
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.review import bulk_accept
+from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.crosswalks.versions.versions import freeze
+from icdesk.engine.review import team
+from icdesk.engine.runtime.progress import silent
 from tests import charts, samples
 from tests.benchmarks.processes import ICDESK
 from tests.screens import reviewing
@@ -65,9 +67,9 @@ async def _fill_maps(store):
     await _press(store, "sample", "ana", "f c é ? enter")
     advice.put(store, sample, "042", advice.Advice("tiny", "A made-up text.", "B20", ""))
     desk = Desk(store, samples.add_map(store, "sure", calibrated=True), "ana")
-    bulk.draw(desk, 0.6, 1)
+    bulk_accept.draw(desk, 0.6, 1)
     desk.accept()
-    bulk.finish(desk)
+    bulk_accept.finish(desk)
     team.assign(store, desk.map, "ben", ["9"])
     team.review_twice(store, samples.add_map(store, "twice"), 1)
     await _press(store, "twice", "ana", "1 1 1")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from icdesk.db.codes import System
+from icdesk.db.codesets.codes import System
 from icdesk.tui.cli.shell import (
     Encoding,
     Json,
@@ -44,10 +44,11 @@ def import_(
     from dataclasses import replace
 
     from icdesk.engine.codesets import catalog
-    from icdesk.engine.codesets.reading import Columns, read_code_set
+    from icdesk.engine.codesets.formats.user_table import CodeColumns
+    from icdesk.engine.codesets.reading import read_code_set
 
     ignored = tuple(ignore_column or ())
-    columns = Columns(code_column, title_column, parent_column, count_column, ignored)
+    columns = CodeColumns(code_column, title_column, parent_column, count_column, ignored)
     reading = read_code_set(files, system, columns, encoding)
     content = replace(reading.classification, release=release or reading.classification.release)
     with session.store(create=True) as store:
@@ -65,13 +66,13 @@ def import_(
 @command(app, "list", "codes list")
 def list_(session: Session, json: Json = False) -> None:
     """List the code sets."""
-    from icdesk.db import codesets
+    from icdesk.db.codesets import code_sets
     from icdesk.engine.codesets.builtin import BUILTIN
 
     stored = []
     if session.database.exists():
         with session.store() as store:
-            stored = codesets.all_sets(store)
+            stored = code_sets.all_sets(store)
     header = ("name", "system", "release", "codes", "billable")
     rows: list[tuple[object, ...]] = [
         (s.name, s.system, s.release, s.size, s.billable) for s in stored
@@ -97,14 +98,14 @@ def show(
     """Show a code with its ancestors, children, terms and notes."""
     from dataclasses import asdict
 
-    from icdesk.db import codesets
+    from icdesk.db.codesets import code_sets
     from icdesk.engine.codesets import catalog
-    from icdesk.engine.review.context import context
+    from icdesk.engine.codesets.context import context
 
     with session.store(create=True) as store:
         code_set = catalog.code_set(store, name)
         about = context(store, code_set, catalog.lookup(store, code_set, code))
-        children = codesets.children(store, code_set, about.code.value)
+        children = code_sets.children(store, code_set, about.code.value)
     if json:
         emit_json(asdict(about) | {"children": children})
         return

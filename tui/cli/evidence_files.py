@@ -23,8 +23,8 @@ from icdesk.tui.cli.shell import (
 from icdesk.tui.cli.table_options import IgnoreColumn
 
 if TYPE_CHECKING:
-    from icdesk.engine.notes.evidence_import import EvidenceReport
-    from icdesk.engine.notes.evidence_merge import SignedCode
+    from icdesk.engine.charts.formats.evidence_merge import SignedCode
+    from icdesk.engine.charts.formats.importing import EvidenceReport
 
 app = group("")
 
@@ -64,8 +64,8 @@ def import_(
     json: Json = False,
 ) -> None:
     """Import codes with their evidence, all or none."""
-    from icdesk.engine.notes.evidence_import import import_evidence
-    from icdesk.engine.notes.own_csv import EvidenceColumns
+    from icdesk.engine.charts.formats.evidence_csv import EvidenceColumns
+    from icdesk.engine.charts.formats.importing import import_evidence
 
     with session.store(create=not dry_run) as store:
         report = import_evidence(
@@ -157,8 +157,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a set's codes and evidence as they stand, to a file that only you can read."""
-    from icdesk.engine.exchange.statuses import CODE_STATUS_GROUPS, parse_statuses
-    from icdesk.engine.notes.evidence_export import export_evidence
+    from icdesk.engine.charts.formats.exporting import export_evidence
+    from icdesk.engine.crosswalks.formats.statuses import CODE_STATUS_GROUPS, parse_statuses
 
     statuses = parse_statuses(status, CODE_STATUS_GROUPS) if status else frozenset()
     with session.store() as store:
@@ -182,12 +182,16 @@ def list_(
     json: Json = False,
 ) -> None:
     """List the annotation sets."""
-    from icdesk.db import annotation_sets, note_inventory, notes
+    from icdesk.db.charts import annotation_sets, inventory, notes
 
     with session.store() as store:
         corpora = [notes.corpus_named(store, corpus)] if corpus else notes.all_corpora(store)
-        layers = [layer for found in corpora for layer in annotation_sets.all_sets(store, found)]
-        rows = [note_inventory.of_set(store, layer) for layer in layers]
+        layers = [
+            annotation_set
+            for found in corpora
+            for annotation_set in annotation_sets.all_sets(store, found)
+        ]
+        rows = [inventory.of_set(store, annotation_set) for annotation_set in layers]
     if json:
         emit_json(rows)
     elif rows:

@@ -19,7 +19,7 @@ from icdesk.tui.cli.shell import (
 )
 
 if TYPE_CHECKING:
-    from icdesk.engine.evidence.report import Report
+    from icdesk.engine.charts.evaluate.report import Report
 
 app = group("")
 
@@ -57,14 +57,14 @@ def evaluate(
 ) -> None:
     """Measure a set's codes and evidence against a gold set."""
     from icdesk.db.errors import IcdeskError
-    from icdesk.engine.evidence.evaluation import Evaluate, Evaluation
+    from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluation
 
     request = Evaluate(
         *(corpus, set_name, gold, systems or (), window, threshold, trained_on),
         encoder=settled_encoder(encoder),
     )
     with session.store() as store:
-        evaluation = Evaluation(store, request)
+        evaluation = EvidenceEvaluation(store, request)
         try:
             if sbert:
                 evaluation.estimate_meaning()
@@ -90,7 +90,7 @@ def analyze(
     cases: Cases = False,
 ) -> None:
     """Describe a set's evidence: amount, length, position, wording and diversity."""
-    from icdesk.engine.evidence import analysis
+    from icdesk.engine.charts.evaluate import analysis
 
     with session.store() as store:
         report = analysis.analyze(store, corpus, set_name, against, systems=systems or ())
@@ -112,7 +112,7 @@ def compare(
     cases: Cases = False,
 ) -> None:
     """Show where two models or two coders agree on the match type."""
-    from icdesk.engine.evidence import comparison
+    from icdesk.engine.charts.evaluate import comparison
 
     with session.store() as store:
         report = comparison.compare(
@@ -122,7 +122,7 @@ def compare(
 
 
 def _show(report: "Report", json: bool, cases: bool, most_rows: int | None = None) -> None:
-    from icdesk.tui.reports.layout import printed
+    from icdesk.tui.charts.reports.layout import printed
 
     if json or cases:
         emit_json(report.as_json(with_cases=cases))

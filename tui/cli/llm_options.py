@@ -28,10 +28,10 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Download the model witho
 
 def ensure_llm(model: str, yes: bool) -> str:
     """Download the model if the user agrees. Returns its name as a run stores it."""
-    from icdesk.engine.llm import locate
+    from icdesk.engine.models.llm import locate
 
     if locate.needs_download(model):
-        from icdesk.engine.llm.build import library
+        from icdesk.engine.models.llm.build import library
 
         # Gigabytes are wasted on a machine that cannot run them.
         library()
@@ -58,7 +58,7 @@ def _download(model: str) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from icdesk.engine.llm import locate
+    from icdesk.engine.models.llm import locate
     from icdesk.tui.cli.shell import say
 
     def show(stage: str, done: int, total: int) -> None:

@@ -10,27 +10,27 @@ import typer
 from icdesk.db import waiting
 from icdesk.db.errors import explain
 from icdesk.tui.cli import (
-    apply,
-    bulk,
+    bulk_accept,
     codes,
     evidence_files,
     evidence_reports,
-    lifecycle,
-    machine,
+    host,
+    map_apply,
+    map_import,
     maps,
     notes,
-    references,
     renaming,
     review,
     suggest,
     team,
     train,
+    versions,
 )
 from icdesk.tui.cli.shell import emit, group, say
 
 app = group("Propose ICD crosswalks and clinical codes, and review them by keyboard.")
 app.add_typer(review.app)
-app.add_typer(machine.app)
+app.add_typer(host.app)
 app.add_typer(codes.app, name="codes")
 app.add_typer(maps.app, name="map")
 evidence = group("Suggest, exchange and measure codes with their evidence.")
@@ -41,13 +41,13 @@ evidence.add_typer(evidence_files.app)
 evidence.add_typer(train.app)
 evidence.add_typer(evidence_reports.app)
 evidence.add_typer(team.evidence_app)
-maps.app.add_typer(references.app)
-maps.app.add_typer(bulk.app)
-maps.app.add_typer(lifecycle.map_app)
-codes.app.add_typer(lifecycle.codes_app)
-app.add_typer(lifecycle.app)
+maps.app.add_typer(map_import.app)
+maps.app.add_typer(bulk_accept.app)
+maps.app.add_typer(versions.map_app)
+codes.app.add_typer(versions.codes_app)
+app.add_typer(versions.app)
 maps.app.add_typer(team.map_app)
-maps.app.add_typer(apply.app)
+maps.app.add_typer(map_apply.app)
 maps.app.add_typer(renaming.map_app)
 evidence.add_typer(renaming.evidence_app)
 codes.app.add_typer(renaming.codes_app)

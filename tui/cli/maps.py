@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from icdesk.engine.exchange.formats import Format
-from icdesk.engine.mapping.request import Granularity, MapRun, Method, Rules
+from icdesk.engine.crosswalks.formats.export_formats import MapFormat
+from icdesk.engine.crosswalks.propose.options import Granularity, Method, RulePrompting
+from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
 from icdesk.tui.cli.shell import (
     EncoderName,
@@ -56,8 +57,8 @@ def run(
     ha: Annotated[bool, typer.Option(help="paper: embed each code's chain of parents.")] = True,
     lg: Annotated[bool, typer.Option(help="paper: embed a description by the model.")] = True,
     rp: Annotated[
-        Rules, typer.Option(help="paper: how the model chooses below a parent.")
-    ] = Rules.THINK,
+        RulePrompting, typer.Option(help="paper: how the model chooses below a parent.")
+    ] = RulePrompting.THINK,
     yes: Yes = False,
 ) -> None:
     """Propose ranked targets for each source. It resumes, and never changes a decision."""
@@ -79,7 +80,7 @@ def run(
 @command(app, "learn", "map learn digestive")
 def learn(session: Session, name: Name) -> None:
     """Refit the ranker on the decisions so far, and propose the undecided rows again."""
-    from icdesk.engine.mapping.learn import MapLearn
+    from icdesk.engine.crosswalks.propose.learn import MapLearn
 
     with session.store() as store:
         MapLearn(name).check(store)
@@ -89,7 +90,7 @@ def learn(session: Session, name: Name) -> None:
 @command(app, "list", "map list")
 def list_(session: Session, json: Json = False) -> None:
     """List the maps and their progress."""
-    from icdesk.db import maps
+    from icdesk.db.crosswalks import maps
 
     with session.store() as store:
         tallies = {map_: maps.tally(store, map_) for map_ in maps.all_maps(store)}
@@ -110,7 +111,7 @@ def export(
     name: Name,
     output: Output,
     format: Annotated[
-        Format | None,
+        MapFormat | None,
         typer.Option(help="Default: by the ending: .csv, .xlsx, .txt (gem), .tsv (sssom), .json."),
     ] = None,
     status: Annotated[
@@ -122,9 +123,9 @@ def export(
     ] = None,
 ) -> None:
     """Write a map as a table, a GEM, SSSOM or a FHIR ConceptMap."""
-    from icdesk.db import maps
-    from icdesk.engine.exchange import exporting
-    from icdesk.engine.exchange.statuses import STATUS_GROUPS, parse_statuses
+    from icdesk.db.crosswalks import maps
+    from icdesk.engine.crosswalks.formats import exporting
+    from icdesk.engine.crosswalks.formats.statuses import STATUS_GROUPS, parse_statuses
 
     statuses = parse_statuses(status, STATUS_GROUPS) if status else None
     with session.store() as store:

@@ -41,8 +41,8 @@ def import_(
     json: Json = False,
 ) -> None:
     """Add notes to a corpus, exactly as written, all or none."""
-    from icdesk.engine.notes.importing import import_notes
-    from icdesk.engine.notes.reading import Columns
+    from icdesk.engine.charts.notes.importing import import_notes
+    from icdesk.engine.charts.notes.reading import NoteColumns
 
     with session.store(create=True) as store:
         report = import_notes(
@@ -50,7 +50,7 @@ def import_(
             corpus,
             paths,
             language=language,
-            columns=Columns(id_column, text_column, chart_column, category_column),
+            columns=NoteColumns(id_column, text_column, chart_column, category_column),
             encoding=encoding,
             only_for=only_for,
             ignore_columns=ignore_column or (),
@@ -90,16 +90,16 @@ def list_(
     json: Json = False,
 ) -> None:
     """List the corpora, or one corpus's notes without their text."""
-    from icdesk.db import note_inventory, notes
+    from icdesk.db.charts import inventory, notes
 
-    rows: list[note_inventory.CorpusSummary | note_inventory.NoteSummary]
+    rows: list[inventory.CorpusSummary | inventory.NoteSummary]
     with session.store() as store:
         if corpus is None:
             header = ("corpus", "notes", "charts", "without text", "languages")
-            rows = [note_inventory.of_corpus(store, found) for found in notes.all_corpora(store)]
+            rows = [inventory.of_corpus(store, found) for found in notes.all_corpora(store)]
         else:
             header = ("note", "chart", "category", "language", "characters")
-            rows = [*note_inventory.of_notes(store, notes.corpus_named(store, corpus))]
+            rows = [*inventory.of_notes(store, notes.corpus_named(store, corpus))]
     if json:
         emit_json(rows)
     elif rows:
@@ -119,8 +119,8 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Erase a whole corpus unasked.")] = False,
 ) -> None:
     """Erase notes for good, with their annotations, comments and cached answers."""
-    from icdesk.db import models, notes
-    from icdesk.engine.notes.erasing import erase_corpus, erase_notes
+    from icdesk.db.charts import models, notes
+    from icdesk.engine.charts.notes.erasing import erase_corpus, erase_notes
 
     with session.store() as store:
         if not names and not yes:
@@ -156,7 +156,7 @@ def _confirm(corpus: str, count: int) -> None:
 @command(app, "scrub", "notes scrub")
 def scrub(session: Session) -> None:
     """Finish an erasure that was interrupted or blocked."""
-    from icdesk.engine.notes import erasing
+    from icdesk.engine.charts.notes import erasing
 
     with session.store() as store:
         erasing.scrub(store)

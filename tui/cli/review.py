@@ -20,7 +20,8 @@ def demo(
     review: Annotated[bool, typer.Option(help="Open the review screen.")] = True,
 ) -> None:
     """Map ICD-9-CM's digestive chapter to ICD-10-CM, and review it. A second run resumes."""
-    from icdesk.engine import demo, jobs
+    from icdesk.engine import demo
+    from icdesk.engine.runtime import jobs
 
     if review:
         _need_terminal("Run `icdesk demo --no-review` to only make the proposals.")
@@ -50,7 +51,7 @@ def review(
 
 
 def _open(store: "Store", user: str, name: str | None) -> None:
-    from icdesk.engine.review.naming import reviewable
+    from icdesk.engine.review_names import reviewable
     from icdesk.tui.app import Workbench
     from icdesk.tui.home import first_pages
 

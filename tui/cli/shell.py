@@ -16,7 +16,7 @@ from icdesk.tui.cli.streams import SafeGroup, check_arguments_are_text
 
 if TYPE_CHECKING:
     from icdesk.db.store import Store
-    from icdesk.engine.jobs import Observer, Task
+    from icdesk.engine.runtime.jobs import Observer, Task
 
 Database = Annotated[
     Path | None,
@@ -57,7 +57,7 @@ class Session:
 
     def run(self, store: "Store", task: "Task", *, apart: bool = False) -> None:
         """`apart` uses a child process, so that a crash in native code still gets a message."""
-        from icdesk.engine import jobs
+        from icdesk.engine.runtime import jobs
 
         try:
             with progress_line() as observer:
@@ -119,16 +119,16 @@ def command(
 
 def say(message: str) -> None:
     """A message for the person, on stderr."""
-    from icdesk.tui.harmless import harmless
+    from icdesk.tui.widgets.control_characters import displayable
 
-    sys.stderr.write(f"{harmless(message)}\n")
+    sys.stderr.write(f"{displayable(message)}\n")
 
 
 def emit(text: str) -> None:
     """Data, on stdout."""
-    from icdesk.tui.harmless import harmless
+    from icdesk.tui.widgets.control_characters import displayable
 
-    sys.stdout.write(f"{harmless(text)}\n")
+    sys.stdout.write(f"{displayable(text)}\n")
 
 
 def emit_json(value: object) -> None:
@@ -161,8 +161,8 @@ def progress_line() -> Iterator["Observer"]:
     from rich.text import Text
 
     from icdesk.db.jobs import Job
-    from icdesk.engine.jobs import describe
-    from icdesk.tui.harmless import harmless
+    from icdesk.engine.runtime.jobs import describe
+    from icdesk.tui.widgets.control_characters import displayable
 
     console = Console(stderr=True)
     last = None
@@ -171,7 +171,7 @@ def progress_line() -> Iterator["Observer"]:
         nonlocal last
         step = (job.message, 10 * job.done // max(job.total, 1))
         if console.is_terminal:
-            status.update(Text(harmless(describe(job))))
+            status.update(Text(displayable(describe(job))))
         elif step != last:
             say(describe(job))
         last = step

@@ -36,9 +36,9 @@ def _harmless_usage_errors() -> Iterator[None]:
     # Typer's versions give their usage errors no common public class.
     except Exception as error:
         if isinstance(message := vars(error).get("message"), str):
-            from icdesk.tui.harmless import harmless
+            from icdesk.tui.widgets.control_characters import displayable
 
-            vars(error)["message"] = harmless(message)
+            vars(error)["message"] = displayable(message)
         raise
 
 

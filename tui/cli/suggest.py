@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from icdesk.engine.suggesting.request import Amount, Setting, Suggest
+from icdesk.engine.charts.suggest.options import Amount, Setting
+from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
 from icdesk.tui.cli.note_options import CorpusName
 from icdesk.tui.cli.shell import EncoderName, Session, command, emit_table, group, settled_encoder
@@ -55,8 +56,8 @@ def suggest(
     yes: Yes = False,
 ) -> None:
     """Suggest codes with the words that justify them. It resumes, and never changes a decision."""
-    from icdesk.db import annotation_sets, notes
-    from icdesk.db.annotations import CodeStatus
+    from icdesk.db.charts import annotation_sets, notes
+    from icdesk.db.charts.annotations import CodeStatus
 
     set_name = set_name or ("audit" if given else "suggested")
     request = Suggest(

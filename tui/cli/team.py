@@ -29,7 +29,8 @@ def assign(
     json: Json = False,
 ) -> None:
     """Give a reviewer chapters of their own, and list who has which."""
-    from icdesk.db import maps, teams
+    from icdesk.db import teams
+    from icdesk.db.crosswalks import maps
     from icdesk.db.errors import IcdeskError
     from icdesk.engine.review import team
 
@@ -51,7 +52,7 @@ def assign(
 @command(map_app, "double-review", "map double-review digestive --share 0.2")
 def review_map_twice(session: Session, name: Name, share: Share = 1) -> None:
     """Have two people decide rows, neither seeing the other's answer."""
-    from icdesk.db import maps
+    from icdesk.db.crosswalks import maps
     from icdesk.engine.review import team
 
     with session.store() as store:
@@ -61,7 +62,7 @@ def review_map_twice(session: Session, name: Name, share: Share = 1) -> None:
 @command(map_app, "agreement", "map agreement digestive")
 def map_agreement(session: Session, name: Name, json: Json = False) -> None:
     """Report agreement and kappa on the rows that have two opinions."""
-    from icdesk.db import maps
+    from icdesk.db.crosswalks import maps
     from icdesk.engine.review import agreement
 
     with session.store() as store:
@@ -73,12 +74,12 @@ def review_charts_twice(
     session: Session, corpus: CorpusName, set_name: SetName, share: Share = 1
 ) -> None:
     """Have two people code charts, neither seeing the other's work."""
-    from icdesk.db import annotation_sets, notes
+    from icdesk.db.charts import annotation_sets, notes
     from icdesk.engine.review import team
 
     with session.store() as store:
-        layer = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
-        say(team.review_twice(store, layer, share))
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        say(team.review_twice(store, annotation_set, share))
 
 
 @command(evidence_app, "agreement", "evidence agreement ward --set suggested")
@@ -86,12 +87,12 @@ def chart_agreement(
     session: Session, corpus: CorpusName, set_name: SetName, json: Json = False
 ) -> None:
     """Report agreement and kappa on the codes of charts that have two opinions."""
-    from icdesk.db import annotation_sets, notes
+    from icdesk.db.charts import annotation_sets, notes
     from icdesk.engine.review import agreement
 
     with session.store() as store:
-        layer = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
-        _report(agreement.chart_agreement(store, layer), json)
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        _report(agreement.chart_agreement(store, annotation_set), json)
 
 
 def _report(found: "Agreement | None", json: bool) -> None:

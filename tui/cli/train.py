@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from icdesk.engine.training.request import Attribution, Strategy, Train
+from icdesk.engine.charts.train.run import Train
+from icdesk.engine.charts.train.settings import Attribution, Strategy
 from icdesk.tui.cli.note_options import CorpusName, SetName
 from icdesk.tui.cli.shell import (
     Json,
@@ -79,7 +80,7 @@ def train(
 @command(app, "models", "evidence models")
 def list_models(session: Session, as_json: Json = False) -> None:
     """List the trained models, and how many of their notes have since been erased."""
-    from icdesk.db import models
+    from icdesk.db.charts import models
 
     with session.store() as store:
         rows = [
@@ -101,7 +102,7 @@ def delete_model(
     session: Session, name: Annotated[str, typer.Argument(metavar="NAME", help="The model.")]
 ) -> None:
     """Erase a model and its checkpoint for good. Its suggestions stay."""
-    from icdesk.engine.training import deleting
+    from icdesk.engine.charts.train import deleting
 
     with session.store() as store:
         deleting.delete_model(store, name)

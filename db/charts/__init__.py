@@ -1,0 +1,1 @@
+"""Stored notes, charts and annotation sets."""

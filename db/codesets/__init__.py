@@ -1,0 +1,1 @@
+"""Stored code sets, with their codes and terms."""

@@ -1,0 +1,182 @@
+"""Storing and querying code sets."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from icdesk.db.codesets.codes import Classification, Code, CodeSet, Kind, System, Term, TermKind
+from icdesk.db.store import Store
+
+CODE_COLUMNS = "c.value, c.title, c.parent, c.chapter, c.billable, c.kind, c.usage"
+_SELECT = f"SELECT {CODE_COLUMNS} FROM codes c"
+_SEARCHED = (TermKind.INCLUSION, TermKind.INDEX)
+_MOST_HITS_RANKED = 2500
+# "Pneumonia, unspecified organism" is what a search for pneumonia most often wants.
+_PLAIN_LENGTH = "instr(replace(title, 'Unspecified ', '') || ', unspecified', ', unspecified')"
+
+
+def code_from(row: Sequence[Any]) -> Code:
+    value, title, parent, chapter, billable, kind, usage = row
+    return Code(value, title, parent, chapter, bool(billable), Kind(kind), usage)
+
+
+def all_sets(store: Store) -> list[CodeSet]:
+    rows = store.execute("SELECT id, name, system, release, size, billable FROM code_sets")
+    return [CodeSet(id_, name, System(system), *rest) for id_, name, system, *rest in rows]
+
+
+def find_set(store: Store, name: str) -> CodeSet | None:
+    return next((code_set for code_set in all_sets(store) if code_set.name == name), None)
+
+
+def add_set(store: Store, name: str, content: Classification) -> CodeSet:
+    codes = [code for code in content.codes if code.kind in (Kind.CODE, Kind.EXTENSION)]
+    fields = (name, content.system, content.release, len(codes), sum(c.billable for c in codes))
+    searched = defaultdict(list)
+    for term in content.terms:
+        if term.kind in _SEARCHED:
+            searched[term.code].append(term.text)
+    with store.writing():
+        set_id = store.insert("INSERT INTO code_sets VALUES (NULL, ?, ?, ?, ?, ?)", fields)
+        first = store.scalar("SELECT coalesce(max(id), 0) + 1 FROM codes")
+        ids = {code.value: id_ for id_, code in enumerate(content.codes, first)}
+        store.execute_many(
+            f"INSERT INTO codes VALUES (?, {set_id}, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (ids[c.value], c.value, c.title, c.parent, c.chapter, c.billable, c.kind, c.usage)
+                for c in content.codes
+            ),
+        )
+        store.execute_many(
+            "INSERT INTO terms VALUES (?, ?, ?)",
+            ((ids[term.code], term.kind, term.text) for term in content.terms),
+        )
+        store.execute_many(
+            "INSERT INTO code_search (rowid, title, terms) VALUES (?, ?, ?)",
+            ((ids[c.value], c.title, "\n".join(searched.get(c.value, ()))) for c in codes),
+        )
+    return CodeSet(set_id, *fields)
+
+
+def each_code(store: Store, code_set: CodeSet) -> Iterator[Code]:
+    return map(code_from, store.execute(f"{_SELECT} WHERE set_id = ? ORDER BY id", [code_set.id]))
+
+
+def titles(store: Store, code_set: CodeSet) -> dict[str, str]:
+    return dict(store.execute("SELECT value, title FROM codes WHERE set_id = ?", [code_set.id]))
+
+
+def load(store: Store, code_set: CodeSet) -> Classification:
+    rows = store.execute(
+        "SELECT c.value, t.kind, t.text FROM codes c JOIN terms t ON t.code_id = c.id "
+        "WHERE set_id = ? ORDER BY c.id, t.rowid",
+        [code_set.id],
+    )
+    terms = tuple(Term(code, TermKind(kind), text) for code, kind, text in rows)
+    codes = tuple(each_code(store, code_set))
+    return Classification(code_set.system, code_set.release, codes, terms)
+
+
+def get(store: Store, code_set: CodeSet, value: str) -> Code | None:
+    """The code that is spelled so, or else the only one that differs from it in case."""
+    return _meant(value, in_any_case(store, code_set, value))
+
+
+def in_any_case(store: Store, code_set: CodeSet, value: str) -> list[Code]:
+    """There may be several in a set such as Read, where H33.. and h33.. are different codes."""
+    rows = store.execute(f"{_SELECT} WHERE set_id = ? AND value = ?", [code_set.id, value])
+    return [code_from(row) for row in rows]
+
+
+def _meant(value: str, spellings: Sequence[Code]) -> Code | None:
+    if len(spellings) == 1:
+        return spellings[0]
+    return next((code for code in spellings if code.value == value), None)
+
+
+def get_many(store: Store, code_set: CodeSet, values: Iterable[str]) -> dict[str, Code]:
+    """What `get` finds for each value, by the stored spelling."""
+    rows = store.execute(
+        f"SELECT j.value, {CODE_COLUMNS} FROM json_each(?) j CROSS JOIN codes c "
+        "ON c.set_id = ? AND c.value = j.value",
+        [json.dumps(list(dict.fromkeys(values))), code_set.id],
+    )
+    spellings = defaultdict(list)
+    for value, *row in rows:
+        spellings[value].append(code_from(row))
+    meant = (_meant(value, codes) for value, codes in spellings.items())
+    return {code.value: code for code in meant if code}
+
+
+def children(store: Store, code_set: CodeSet, parent: str | None) -> list[Code]:
+    rows = store.execute(
+        f"{_SELECT} INDEXED BY codes_by_parent WHERE set_id = ? AND parent IS ? ORDER BY id",
+        [code_set.id, parent],
+    )
+    return [code for code in map(code_from, rows) if code.parent == parent]
+
+
+def ancestors(store: Store, code_set: CodeSet, code: Code) -> list[Code]:
+    """From the chapter down to the parent."""
+    parent = get(store, code_set, code.parent) if code.parent else None
+    return [*ancestors(store, code_set, parent), parent] if parent else []
+
+
+def terms_of(store: Store, code_set: CodeSet, value: str) -> list[Term]:
+    rows = store.execute(
+        "SELECT t.kind, t.text FROM codes c JOIN terms t ON t.code_id = c.id "
+        "WHERE set_id = ? AND value = ? ORDER BY t.rowid",
+        [code_set.id, value],
+    )
+    return [Term(value, TermKind(kind), text) for kind, text in rows]
+
+
+def chapters(store: Store, code_set: CodeSet) -> list[str]:
+    rows = store.execute(
+        "SELECT chapter FROM codes WHERE set_id = ? AND chapter != '' "
+        "GROUP BY chapter ORDER BY min(id)",
+        [code_set.id],
+    )
+    return [chapter for (chapter,) in rows]
+
+
+def starting_with(store: Store, code_set: CodeSet, prefix: str, limit: int) -> list[Code]:
+    rows = store.execute(
+        f"{_SELECT} WHERE set_id = ?1 AND value >= ?2 AND value < ?2 || char(1114111) "
+        "AND kind IN ('code', 'extension') ORDER BY value LIMIT ?3",
+        [code_set.id, prefix, limit],
+    )
+    return [code_from(row) for row in rows]
+
+
+def match_expression(words: str) -> str | None:
+    """A full-text query for all the words as prefixes, with nothing left that is syntax."""
+    tokens = re.findall(r"[^\W_]+", words)
+    return " ".join(f'"{token}"' + "*" * (len(token) > 1) for token in tokens) or None
+
+
+def search(store: Store, code_set: CodeSet, words: str, limit: int) -> list[Code]:
+    """Codes whose title holds the words, shortest first, then those whose terms do."""
+    expression = match_expression(words)
+    if expression is None:
+        return []
+    first, last = store.execute(
+        "SELECT (SELECT min(id) FROM codes WHERE set_id = ?1), "
+        "(SELECT max(id) FROM codes WHERE set_id = ?1)",
+        [code_set.id],
+    ).fetchone()
+    found: dict[Code, None] = {}
+    for query in (f"title : ({expression})", expression):
+        # "fracture" has 20,000 hits. Ordering only the first keeps a key press quick.
+        rows = store.execute(
+            f"{_SELECT} WHERE id IN (SELECT rowid FROM code_search WHERE code_search MATCH ? "
+            "AND rowid BETWEEN ? AND ? LIMIT ?) "
+            f"ORDER BY {_PLAIN_LENGTH}, id LIMIT ?",
+            [query, first, last, _MOST_HITS_RANKED, limit],
+        )
+        found |= dict.fromkeys(map(code_from, rows))
+        if len(found) >= limit:
+            break
+    return list(found)[:limit]

@@ -1,0 +1,1 @@
+"""Stored maps, with their proposals and decisions."""

@@ -1,0 +1,117 @@
+"""Stepping through a map's rows in an order, a row at a time, without loading the rest."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+
+from icdesk.db import teams
+from icdesk.db.codesets import code_sets
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.rows import Map, Row, Status
+from icdesk.db.store import Store
+
+
+class Order(StrEnum):
+    LEAST_SURE = "least sure"
+    MOST_USED = "most used"
+    CODE = "code order"
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    order: Order = Order.LEAST_SURE
+    statuses: frozenset[Status] = frozenset(Status)
+    chapter: str = ""
+    text: str = ""
+    only: tuple[str, ...] = ()
+    """If given, just these sources."""
+
+    @property
+    def is_adjudication(self) -> bool:
+        return self.statuses == {Status.CONFLICT}
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    """The person whom a row is for. They never get one that somebody else has open."""
+
+    user: str
+    skips_own_opinions: bool = False
+    keeps_to_assignment: bool = False
+
+
+# Each order's index, its leading column, and whether that column ascends.
+_PLANS = {
+    Order.LEAST_SURE: ("rows_least_sure", "confidence", True),
+    Order.MOST_USED: ("rows_most_used", "usage", False),
+    Order.CODE: ("rows_in_order", "code_id", True),
+}
+
+
+def step(
+    store: Store,
+    map_: Map,
+    queue: Queue,
+    start: Row | None,
+    *,
+    backward: bool = False,
+    taker: Reviewer | None = None,
+) -> Row | None:
+    """The queue's row after `start` (or before it), or its first when there is no start."""
+    index, column, ascends = _PLANS[queue.order]
+    where, parameters = _filters(map_, queue)
+    for clause, values in _free_for(store, map_, taker) if taker else ():
+        where += f" AND {clause}"
+        parameters += values
+    beyond, by_column = (">", "ASC") if ascends != backward else ("<", "DESC")
+    later, by_code = ("<", "DESC") if backward else (">", "ASC")
+    # Two seeks, since one OR would make SQLite scan the index from its start.
+    seeks = ["1"]
+    if start:
+        at_start = f"map_id = {map_.id} AND code_id = {start.position}"
+        key = f"(SELECT {column} FROM map_rows WHERE {at_start})"
+        seeks = [
+            f"{column} = {key} AND code_id {later} {start.position}",
+            f"{column} {beyond} {key}",
+        ]
+    for seek in seeks:
+        code_id = store.scalar(
+            f"SELECT code_id FROM map_rows INDEXED BY {index} WHERE {where} AND {seek} "
+            f"ORDER BY {column} {by_column}, code_id {by_code} LIMIT 1",
+            parameters,
+        )
+        if code_id is not None:
+            [row] = maps.rows_where(store, map_, "r.code_id = ?", [code_id])
+            return row
+    return None
+
+
+def _free_for(store: Store, map_: Map, taker: Reviewer) -> list[tuple[str, list[str]]]:
+    user = taker.user
+    clauses = [(f"+code_id NOT IN (SELECT item {teams.HELD_BY_OTHERS})", [map_.scope, user])]
+    if taker.keeps_to_assignment and (assigned := teams.assignments(store, map_)):
+        chapters = assigned.get(user) or [c for theirs in assigned.values() for c in theirs]
+        among = "IN" if user in assigned else "NOT IN"
+        clauses.append((f"chapter {among} ({', '.join('?' * len(chapters))})", chapters))
+    if taker.skips_own_opinions:
+        clauses.append((f"NOT {teams.NEEDS_SOMEONE_ELSE}", [user]))
+    return clauses
+
+
+def _filters(map_: Map, queue: Queue) -> tuple[str, list[object]]:
+    statuses = ", ".join(f"'{status}'" for status in queue.statuses)
+    clauses = [f"map_id = {map_.id} AND status IN ({statuses})"]
+    parameters: list[object] = []
+    if queue.chapter:
+        clauses.append("chapter = ?")
+        parameters.append(queue.chapter)
+    if queue.only:
+        clauses.append("source IN (SELECT value FROM json_each(?))")
+        parameters.append(json.dumps(queue.only))
+    if expression := code_sets.match_expression(queue.text):
+        clauses.append(
+            "+code_id IN (SELECT rowid FROM code_search WHERE code_search MATCH ? UNION ALL "
+            "SELECT id FROM codes WHERE set_id = ? AND value BETWEEN ? AND ? || char(1114111))"
+        )
+        parameters += [expression, map_.source.id, queue.text, queue.text]
+    return " AND ".join(clauses), parameters

@@ -1,0 +1,1 @@
+"""The second job: codes with text evidence for clinical notes."""

@@ -1,0 +1,147 @@
+"""Annotation sets as the reports read them, and two sets brought onto the same notes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import Annotation, AnnotationSet, CodeStatus, Note
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.charts.evaluate.report import Case, CaseSide
+
+Key = tuple[str, str, str]
+"""A note's name, a system and a code."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    source: AnnotationSet
+    notes: Mapping[str, Note]
+    """By name, since that is how notes of different corpora are matched."""
+    codes: Mapping[Key, Annotation]
+
+    @property
+    def label(self) -> str:
+        return self.source.label
+
+    @property
+    def systems(self) -> list[str]:
+        return sorted({system for _, system, _ in self.codes})
+
+    @property
+    def charts(self) -> set[str]:
+        return {note.chart for note in self.notes.values()}
+
+    def on(self, names: Collection[str]) -> Self:
+        return replace(
+            self,
+            notes={name: note for name, note in self.notes.items() if name in names},
+            codes={key: code for key, code in self.codes.items() if key[0] in names},
+        )
+
+    def within(self, systems: Collection[str]) -> Self:
+        return replace(self, codes={k: code for k, code in self.codes.items() if k[1] in systems})
+
+    def asserted(self) -> Self:
+        """As a reference: what it withholds is not among its codes."""
+        return replace(self, codes={k: c for k, c in self.codes.items() if c.status.is_asserted})
+
+
+def read_layer(store: Store, corpus: str, label: str) -> Layer:
+    """The set named SET or CORPUS:SET, without its rejected codes."""
+    source = annotation_sets.labelled(store, label, notes.corpus_named(store, corpus))
+    by_note = annotation_sets.by_note(store, source)
+    covered = [note for note_id in by_note if (note := notes.get(store, note_id))]
+    codes = {
+        (note.name, *code.key): code
+        for note in covered
+        for code in by_note[note.id]
+        if code.status is not CodeStatus.REJECTED
+    }
+    if not codes:
+        raise IcdeskError(
+            f"{source.label} holds no codes, so there is nothing to measure. "
+            "Add some with `icdesk evidence import` or `icdesk evidence suggest`."
+        )
+    return Layer(source, {note.name: note for note in covered}, codes)
+
+
+def chosen_systems(layers: Sequence[Layer], asked: Sequence[str]) -> list[str]:
+    """Those asked for, or else all that the layers use."""
+    used = sorted({system for annotation_set in layers for system in annotation_set.systems})
+    chosen = sorted({system.lower() for system in asked})
+    if missing := [system for system in chosen if system not in used]:
+        labels = " or ".join(loaded.label for loaded in layers)
+        raise IcdeskError(
+            f"No code in {labels} is of the system {missing[0]!r}. Choose from {', '.join(used)}."
+        )
+    return chosen or used
+
+
+def on_common_notes(layers: Sequence[Layer], systems: Sequence[str]) -> list[Layer]:
+    """Each layer over the notes that all cover, with any text that one of them has."""
+    names = [name for name in layers[0].notes if all(name in other.notes for other in layers)]
+    if not names:
+        raise IcdeskError(
+            f"{' and '.join(annotation_set.label for annotation_set in layers)} have no notes in common. "
+            "Notes are matched by name: see `icdesk evidence list` for other sets."
+        )
+    merged = {name: _with_text(name, layers) for name in names}
+    narrowed = [
+        replace(annotation_set.on(merged).within(systems), notes=merged)
+        for annotation_set in layers
+    ]
+    for whole, part in zip(layers, narrowed, strict=True):
+        if not part.codes:
+            raise IcdeskError(
+                f"{whole.label} has no {' or '.join(systems)} codes on the notes in common; it "
+                f"uses {', '.join(whole.systems)}. Name sets that code the same notes alike."
+            )
+    return narrowed
+
+
+def _with_text(name: str, layers: Sequence[Layer]) -> Note:
+    texts = {annotation_set.notes[name].text for annotation_set in layers} - {None}
+    if len(texts) > 1:
+        corpora = " and ".join(
+            sorted({annotation_set.source.corpus.name for annotation_set in layers})
+        )
+        raise IcdeskError(
+            f"The note {name!r} has different text in {corpora}, so its offsets cannot be "
+            "compared. Import the sets into one corpus."
+        )
+    return replace(layers[0].notes[name], text=next(iter(texts), None))
+
+
+def cases_of(layers: Sequence[Layer]) -> list[Case]:
+    """Every (note, code) that any of the layers gives, in order. They must cover the same notes."""
+    return [
+        Case(
+            layers[0].notes[name],
+            system,
+            code,
+            tuple(
+                CaseSide(annotation_set.source, annotation_set.codes.get((name, system, code)))
+                for annotation_set in layers
+            ),
+        )
+        for name, system, code in sorted(
+            {key for annotation_set in layers for key in annotation_set.codes}
+        )
+    ]
+
+
+def scope_remark(whole: Sequence[Layer], common: Layer, systems: Sequence[str]) -> str:
+    """Which notes and code systems were compared, and which were left out."""
+    covered = ", ".join(
+        f"{annotation_set.label} has {len(annotation_set.notes):,}" for annotation_set in whole
+    )
+    others = sorted(
+        {system for annotation_set in whole for system in annotation_set.systems} - set(systems)
+    )
+    left_out = f"; left out: {', '.join(others)} (choose with --system)" if others else ""
+    return (
+        f"Notes in common: {len(common.notes):,} ({covered}). "
+        f"Code systems compared: {', '.join(systems)}{left_out}. Rejected codes never count."
+    )

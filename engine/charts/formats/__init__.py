@@ -1,0 +1,1 @@
+"""Codes with evidence as files, in and out."""

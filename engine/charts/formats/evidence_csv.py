@@ -1,0 +1,159 @@
+"""Our evidence table: a row for each piece of evidence, and one for a code that has none."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from icdesk.db.charts.annotations import CodeStatus, Span
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.charts.formats.exported_codes import NoteEntry
+from icdesk.engine.charts.formats.imported_codes import (
+    REVIEW_SPELLINGS,
+    Claim,
+    NoteClaims,
+    Quoted,
+    bare_annotations,
+    confidence_from,
+    context_from,
+    evidence_from,
+    reviewed,
+)
+from icdesk.engine.charts.notes.accounts import Accounts
+from icdesk.engine.charts.notes.reading import ID_COLUMNS
+from icdesk.engine.files.cell_artifacts import filled, whole
+from icdesk.engine.files.dates import times_in
+from icdesk.engine.files.members import Member
+from icdesk.engine.files.output import STDOUT, write_csv
+from icdesk.engine.files.tables import Contents, Table, TableRow, table_in
+
+COLUMNS = ("note_id", "system", "code", "title", "status", "confidence", "spans", "text", "context")
+
+
+def _offset_columns(word: str) -> list[str]:
+    units = ("offset", "char", "span", "pos", "position", "index", "evidence")
+    return [word, *(name for unit in units for name in (f"{word}_{unit}", f"{unit}_{word}"))]
+
+
+_SPELLINGS = {column: (column,) for column in COLUMNS} | {
+    "note_id": tuple(name for name in ID_COLUMNS if name not in ("row_id", "id")),
+    "system": ("system", "code_system", "coding_system"),
+    "code": ("code", "icd_code", "dx_code", "diagnosis_code"),
+    **REVIEW_SPELLINGS,
+    "spans": ("spans", "span", "offsets"),
+    "begin": (*_offset_columns("begin"), *_offset_columns("start")),
+    "end": (*_offset_columns("end"), *_offset_columns("stop")),
+    "text": ("text", "quote", "covered_text", "evidence_text", "span_text", "evidence"),
+}
+_REQUIRED = ("note_id", "code")
+# A reason is logged for good. One of more words may quote the note, and so becomes a comment.
+_MOST_REASON_WORDS = 4
+_NOT_ASSERTED = ("negated", "negative", "absent", "uncertain", "hypothetical", "family")
+_SPAN = re.compile(r"\s*(\d{1,9})(?:\s*[-\u2013]\s*|\s+)(\d{1,9})\s*")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True, slots=True)
+class EvidenceColumns:
+    """The headers that the user names. The others are found by their usual names."""
+
+    id: str | None = None
+    code: str | None = None
+    status: str | None = None
+
+    @property
+    def named(self) -> dict[str, str | None]:
+        return {"note_id": self.id, "code": self.code, "status": self.status}
+
+
+def find_table(
+    member: Member, contents: Contents, columns: EvidenceColumns, ignored: Collection[str]
+) -> Table:
+    """Raises NoHeaderError for a file that is no such table."""
+    table = table_in(member, contents, _SPELLINGS, _REQUIRED, columns.named, ignored=ignored)
+    # Without a signer, a plain "date" is more likely that of the visit.
+    has_date = "date" in map(str.casefold, table.header)
+    if has_date and "decided_by" in table.roles and "decided_at" not in table.roles:
+        spellings = _SPELLINGS | {"decided_at": ("date",)}
+        return table_in(member, contents, spellings, _REQUIRED, columns.named, ignored=ignored)
+    return table
+
+
+def read(table: Table, default_system: str, accounts: Accounts) -> list[NoteClaims]:
+    times = times_in([row for row in table.rows if filled(row["decided_at"])], "decided_at")
+    return [
+        NoteClaims(
+            row.place,
+            row["note_id"],
+            _claims(row, default_system, times)
+            if accounts.is_active(row.place, row["active"])
+            else (),
+        )
+        for row in table.rows
+    ]
+
+
+def _claims(row: TableRow, default_system: str, times: Mapping[str, str]) -> tuple[Claim, ...]:
+    if damaged := sorted(row.numeric & {"code", "spans"}):
+        raise IcdeskError(
+            f"{row.place}: the spreadsheet made a number or a date of the {damaged[0]} cell, and "
+            "may have changed it. Format the column as text, and fill it in again."
+        )
+    system = filled(row["system"]) or default_system
+    status, pieces = filled(row["status"]), _pieces(row)
+    reason, comment = filled(row["reason"]), filled(row["comment"])
+    if len(reason.split()) > _MOST_REASON_WORDS:
+        reason, comment = "", f"{reason}\n{comment}".strip()
+    # Without evidence to carry it, "negated" would be lost, and the code would read as assigned.
+    if not pieces and (context := context_from(row.place, row["context"])) in _NOT_ASSERTED:
+        status, reason = status or CodeStatus.WITHHELD, reason or context
+    confidence = confidence_from(row.place, row["confidence"])
+    signature = filled(row["decided_by"]), times.get(row["decided_at"], "")
+    return tuple(
+        Claim(
+            row.place,
+            reviewed(row.place, replace(bare, confidence=confidence), reason, *signature),
+            pieces,
+            comment,
+            written=(row["code"], row["title"]),
+        )
+        for bare in bare_annotations(row.place, system, row["code"], status)
+    )
+
+
+def _pieces(row: TableRow) -> tuple[Quoted, ...]:
+    begin, end = whole(row["begin"]), whole(row["end"])
+    written = filled(row["spans"]) or (f"{begin}-{end}" if begin or end else "")
+    if not written and not filled(row["text"]):
+        return ()
+    evidence = evidence_from(row.place, _spans(row.place, written), row["context"])
+    return (Quoted(row.place, evidence, row["text"]),)
+
+
+def _spans(place: str, written: str) -> list[Span]:
+    found = [_SPAN.fullmatch(piece) for piece in written.split(";")]
+    if not all(found):
+        raise IcdeskError(
+            f"{place}: the spans are missing or unreadable. Write them as 12-20;31-40, in a "
+            "column formatted as text, or a spreadsheet makes dates of them."
+        )
+    return [(int(piece[1]), int(piece[2])) for piece in found if piece]
+
+
+def write(path: Path, entries: Iterable[NoteEntry]) -> None:
+    rows: Iterable[list[object]] = (row for entry in entries for row in _rows(entry))
+    if path == STDOUT:
+        rows = ([_CONTROL.sub(" ", c) if isinstance(c, str) else c for c in row] for row in rows)
+    write_csv(path, COLUMNS, rows, private=True)
+
+
+def _rows(entry: NoteEntry) -> Iterator[list[object]]:
+    for code in entry.codes:
+        annotation = code.annotation
+        confidence = None if annotation.confidence is None else round(annotation.confidence, 4)
+        start = [entry.note.name, *annotation.key, code.title, annotation.status, confidence]
+        for piece in annotation.evidence:
+            spans = ";".join(f"{begin}-{end}" for begin, end in piece.spans)
+            yield [*start, spans, entry.quote(piece), piece.context]
+        if not annotation.evidence:
+            yield [*start, "", "", ""]

@@ -1,0 +1,114 @@
+"""Writing an annotation set as it stands, and saying what the format left out."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from icdesk.db.charts import annotation_sets, inventory, notes
+from icdesk.db.charts.annotations import Annotation, AnnotationSet, CodeStatus
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.charts.formats import evidence_csv, evidence_jsonl, mdace
+from icdesk.engine.charts.formats.exported_codes import CodeEntry, NoteEntry
+from icdesk.engine.charts.formats.titles import Titles
+
+
+class EvidenceFormat(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    MDACE = "mdace"
+
+
+_WRITERS = {
+    EvidenceFormat.CSV: evidence_csv.write,
+    EvidenceFormat.JSONL: evidence_jsonl.write,
+    EvidenceFormat.MDACE: mdace.write,
+}
+_BY_SUFFIX = {
+    "": EvidenceFormat.CSV,
+    ".csv": EvidenceFormat.CSV,
+    ".jsonl": EvidenceFormat.JSONL,
+    ".ndjson": EvidenceFormat.JSONL,
+    ".json": EvidenceFormat.MDACE,
+}
+_CANNOT_HOLD = {
+    EvidenceFormat.CSV: "reasons, signers, comments, charts, categories or notes without codes",
+    EvidenceFormat.JSONL: "",
+    EvidenceFormat.MDACE: "status, confidence, context, reasons, signers or comments",
+}
+
+
+@dataclass(slots=True)
+class ExportReport:
+    format: EvidenceFormat
+    cannot_hold: str
+    notes: int = 0
+    codes: int = 0
+    undecided: int = 0
+    """Among the codes written."""
+    losses: Counter[str] = field(default_factory=Counter)
+
+
+def export_evidence(
+    store: Store,
+    corpus: str,
+    set_name: str,
+    path: Path,
+    *,
+    format: str | None = None,
+    statuses: Collection[CodeStatus] = (),
+) -> ExportReport:
+    """The format follows from the path unless given. No statuses means all."""
+    chosen = EvidenceFormat(format) if format else _format_of(path)
+    report = ExportReport(chosen, _CANNOT_HOLD[chosen])
+    with store.snapshot():
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        _WRITERS[chosen](path, _entries(store, annotation_set, statuses, report))
+    return report
+
+
+def _format_of(path: Path) -> EvidenceFormat:
+    if found := _BY_SUFFIX.get(path.suffix.lower()):
+        return found
+    raise IcdeskError(
+        f"The name {path.name} tells no format. Give --format {'|'.join(EvidenceFormat)}."
+    )
+
+
+def _entries(
+    store: Store,
+    annotation_set: AnnotationSet,
+    statuses: Collection[CodeStatus],
+    report: ExportReport,
+) -> Iterator[NoteEntry]:
+    titles = Titles(store, annotation_set)
+    note_ids = inventory.covered(store, annotation_set).values()
+    for note in filter(None, (notes.get(store, note_id) for note_id in note_ids)):
+        annotations = [
+            coded.annotation for coded in annotation_sets.of_note(store, annotation_set, note.id)
+        ]
+        chosen = [a for a in annotations if not statuses or a.status in statuses]
+        if report.format is EvidenceFormat.MDACE:
+            chosen = [a for a in chosen if _fits_mdace(a, report.losses, is_asked=bool(statuses))]
+        report.notes += bool(chosen) or report.format is not EvidenceFormat.CSV
+        report.codes += len(chosen)
+        report.undecided += sum(annotation.status.awaits_decision for annotation in chosen)
+        codes = (
+            CodeEntry(a, titles.of(a) or "", notes.comment(store, a.comment_id)) for a in chosen
+        )
+        yield NoteEntry(note, tuple(codes))
+
+
+def _fits_mdace(annotation: Annotation, losses: Counter[str], *, is_asked: bool) -> bool:
+    # Without its status, a rejected code would read as assigned.
+    if not (is_asked or annotation.status.is_asserted):
+        losses["Rejected or withheld codes left out"] += 1
+        return False
+    if not annotation.evidence or (annotation.status is CodeStatus.NO_EVIDENCE and not is_asked):
+        losses["Codes without evidence left out"] += 1
+        return False
+    if split := sum(len(piece.spans) > 1 for piece in annotation.evidence):
+        losses["Discontinuous evidence written as separate spans"] += split
+    return True

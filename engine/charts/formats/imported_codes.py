@@ -1,0 +1,179 @@
+"""What every evidence format is read into, before it is checked against notes and code sets."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Span
+from icdesk.db.codesets.codes import System
+from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_comment, check_name
+from icdesk.engine.charts.notes.accounts import ACTIVE_COLUMNS
+from icdesk.engine.charts.notes.importing import check_label
+from icdesk.engine.charts.notes.reading import MAX_NOTE_CHARACTERS
+from icdesk.engine.codesets.daggers import dual_codes
+from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.files.cell_artifacts import filled
+from icdesk.engine.files.column_words import header_key
+
+REVIEW_SPELLINGS = {
+    "status": ("status", "review_status", "decision"),
+    "reason": ("reason", "rejection_reason", "reject_reason"),
+    "comment": ("comment", "comments", "remark", "remarks", "reviewer_comment"),
+    "decided_by": (
+        *("decided_by", "reviewer", "reviewed_by", "signed_by", "approved_by"),
+        *("coder", "coded_by", "annotator"),
+    ),
+    "decided_at": (
+        *("decided_at", "reviewed_at", "review_date", "reviewed_on", "date_reviewed"),
+        *("decision_date", "signed_at", "approved_at", "coded_at"),
+    ),
+    "active": ACTIVE_COLUMNS,
+}
+"""The headers and JSON keys that say what a person made of a code."""
+
+_STATUSES = {header_key(status): status for status in CodeStatus} | {
+    word: status
+    for status, words in {
+        CodeStatus.ACCEPTED: "accept approved agreed verified validated",
+        CodeStatus.IMPORTED: "final active confirmed",
+        CodeStatus.SUGGESTED: "draft pending proposed unreviewed",
+        CodeStatus.REJECTED: "reject declined withdrawn deleted removed enteredinerror",
+    }.items()
+    for word in words.split()
+}
+_SYSTEMS = {system.value: system for system in System}
+# Looser than any one system's shape, since unknown codes are kept. It keeps a note's words out.
+_ICD_CODE = re.compile(r"(?=.*\d)[0-9A-Z]{1,7}(\.[0-9A-Z]{1,5})?(/\d)?|[0-9A-HJ-NP-Z]{7}")
+
+
+@dataclass(frozen=True, slots=True)
+class Quoted:
+    place: str
+    evidence: Evidence
+    quote: str = field(default="", repr=False)
+    """What the file says that the spans hold, if it says."""
+    is_loose: bool = False
+    """Whether the quote may be a character longer or shorter."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A code on a note. Claims that repeat a code add to its evidence."""
+
+    place: str
+    annotation: Annotation
+    pieces: tuple[Quoted, ...] = ()
+    comment: str = field(default="", repr=False)
+    written: tuple[str, str] | None = None
+    """The code and its title as a table has them, to tell whether a spreadsheet dropped zeros."""
+
+
+@dataclass(frozen=True, slots=True)
+class NoteClaims:
+    place: str
+    name: str
+    claims: tuple[Claim, ...]
+    chart: str = ""
+    category: str = ""
+    language: str = ""
+    may_precede_text: bool = False
+    """Whether an unknown note is created without text, rather than refused."""
+    only_system: str | None = None
+    """Set where the file speaks for one system, so that the note's other codes stay."""
+
+
+def system_name(place: str, typed: str) -> str:
+    """ICD-10-CM is icd10cm, and CPT is cpt."""
+    check_label(place, "code system", typed)
+    if name := re.sub(r"[\W_]+", "", typed).lower():
+        if name in _SYSTEMS:
+            return name
+        if len(typed.split()) == 1:
+            return typed.strip().lower()
+    raise IcdeskError(
+        f"{place} names no code system. Write it as one word, such as ICD-10-CM or SNOMED-CT, "
+        "or leave it out and give only one --codes."
+    )
+
+
+def system_label(name: str) -> str:
+    return _SYSTEMS[name].label if name in _SYSTEMS else name.upper()
+
+
+def bare_annotations(place: str, system: str, code: str, status: str = "") -> list[Annotation]:
+    """One, or two for a dagger-asterisk pair."""
+    name = system_name(place, system)
+    values = [
+        _code(place, name, part) for part in dual_codes(code, _SYSTEMS.get(name, System.OTHER))
+    ]
+    written = filled(status).strip()
+    known = _STATUSES.get(header_key(written)) if written else CodeStatus.IMPORTED
+    if known is None:
+        raise IcdeskError(
+            f"{place} has an unknown status. Use one of {', '.join(CodeStatus)}; or, if the "
+            "column means something else, waive it with --ignore-column."
+        )
+    return [Annotation(name, value, known) for value in values]
+
+
+def reviewed(place: str, annotation: Annotation, reason: str, by: str, at: str) -> Annotation:
+    return replace(
+        annotation,
+        reason=check_comment(reason, place),
+        decided_by=check_name(by, place),
+        decided_at=check_name(at, place),
+    )
+
+
+def _code(place: str, system: str, written: str) -> str:
+    """Codes are logged and shown in messages, so other text must not pass for one."""
+    known = _SYSTEMS.get(system)
+    value = canonical(known or System.OTHER, written)
+    check_label(place, "code", value)
+    if not value:
+        raise IcdeskError(f"{place} has no code. Add it, or remove the entry.")
+    is_free = known is System.OTHER or (known is None and len(value.split()) == 1)
+    if not (is_free or (known and _ICD_CODE.fullmatch(value))):
+        raise IcdeskError(
+            f"{place}: the code is not one {system_label(system)} code, nor a dagger-asterisk "
+            "pair. Give each code a row of its own, without its title, in a column formatted as "
+            "text."
+        )
+    return value
+
+
+def confidence_from(place: str, written: object) -> float | None:
+    text = "" if written is None else filled(str(written)).replace(",", ".")
+    if not text:
+        return None
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise IcdeskError(f"{place}: the confidence is not a number from 0 to 1. Mend it.")
+    return value
+
+
+def evidence_from(place: str, spans: Sequence[Span], context: str = "") -> Evidence:
+    if not spans:
+        raise IcdeskError(f"{place}: the evidence has no span. Add one, or remove the evidence.")
+    for begin, end in spans:
+        if not 0 <= begin < end <= MAX_NOTE_CHARACTERS:
+            raise IcdeskError(
+                f"{place}: {f'{begin}-{end}'[:40]} is not a range of a note. "
+                "Count from 0, and end a span after it begins."
+            )
+    return Evidence(tuple(sorted(spans)), context_from(place, context))
+
+
+def context_from(place: str, written: str) -> str:
+    context = filled(written).strip().lower()
+    # Other tools put the words around a span under this name, and ours is logged for good.
+    if not re.fullmatch(r"[a-z_-]{0,20}", context):
+        raise IcdeskError(
+            f"{place}: the context must be empty or one word, such as negated. "
+            "Mend it or, if the column means something else, add --ignore-column context."
+        )
+    return "" if context == "affirmed" else context

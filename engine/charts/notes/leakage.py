@@ -1,0 +1,39 @@
+"""Whether notes that were learned from come back among those that are measured."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from icdesk.db.charts.annotations import Note
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    notes: int
+    charts: int
+
+    def warning(self, training: str, test: str) -> str:
+        """Empty if nothing is shared."""
+        if not self.notes and not self.charts:
+            return ""
+        return (
+            f"Warning: {training} and {test} share notes ({self.notes:,}) or charts "
+            f"({self.charts:,}). What is learned from one scores too well on the other: "
+            "split by chart before you measure."
+        )
+
+
+def shared_notes(training: Iterable[Note], test: Iterable[Note]) -> Shared:
+    """A note is shared if its text is, or its name where either lacks text."""
+    learned = list(training)
+    texts = {note.text for note in learned if note.text}
+    names = {note.name for note in learned}
+    bare_names = {note.name for note in learned if not note.text}
+    # A note without a chart stands in for one, and two corpora may both number theirs from 1.
+    charts = {note.chart for note in learned if note.chart != note.name}
+    count, shared_charts = 0, set()
+    for note in test:
+        same = note.text in texts or note.name in (bare_names if note.text else names)
+        count += same
+        if same or note.chart in charts:
+            shared_charts.add(note.chart)
+    return Shared(count, len(shared_charts))

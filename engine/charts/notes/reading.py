@@ -1,0 +1,300 @@
+"""Notes out of text files, folders, archives, tables and JSON Lines, with their text untouched."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.charts.notes.accounts import ACTIVE_COLUMNS, Accounts, FieldSurvey
+from icdesk.engine.charts.notes.json_records import Record, read_document, read_lines
+from icdesk.engine.files.cell_artifacts import filled, whole
+from icdesk.engine.files.column_words import header_key
+from icdesk.engine.files.columns import Account, ColumnRules
+from icdesk.engine.files.databases import refuse_database
+from icdesk.engine.files.delimited import MAX_STREAMED_LINE, bounded_lines
+from icdesk.engine.files.members import Member, read_members
+from icdesk.engine.files.sheets import LONGEST_CELL
+from icdesk.engine.files.tables import NoHeaderError, read_verbatim
+from icdesk.engine.files.text import OLD_OFFICE, decode, unknown_encoding
+
+MAX_NOTE_CHARACTERS = 5_000_000
+STREAM_FROM_BYTES = 8 * 2**20
+ID_COLUMNS = ("note_id", "row_id", "id", "document_id", "doc_id", "report_id", "encounter_id")
+
+_SPELLINGS = {
+    "text": ("text", "note_text", "note", "report_text", "report", "content", "body"),
+    "id": ID_COLUMNS,
+    "chart": ("chart", "chart_id", "hadm_id", "admission_id", "encounter_id"),
+    "category": ("category", "note_type"),
+    "active": ACTIVE_COLUMNS,
+}
+_REQUIRED = ("text", "id")
+_TABLES = (".csv", ".tsv", ".xlsx")
+_JSON_LINES = (".jsonl", ".ndjson")
+_FORMATTED = (b"%PDF-", b"{\\rtf", OLD_OFFICE)
+# A visit's diagnosis codes, in a column beside its note, change nothing about the note.
+_RULES = ColumnRules("notes")
+_BRAT_SETTINGS = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
+# No encoding takes over four bytes for a character, or for its byte order mark.
+_MAX_NOTE_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
+_HEAD_BYTES = 2**16
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+
+
+@dataclass(frozen=True, slots=True)
+class NoteColumns:
+    """The headers or JSON keys that the user names. The others are found by their usual names."""
+
+    id: str | None = None
+    text: str | None = None
+    chart: str | None = None
+    category: str | None = None
+
+    @property
+    def named(self) -> dict[str, str]:
+        return {role: name for role, name in asdict(self).items() if name}
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    place: str
+    name: str
+    text: str = field(repr=False)
+    chart: str = ""
+    category: str = ""
+
+
+def read_notes(
+    path: Path, columns: NoteColumns, encoding: str | None, accounts: Accounts
+) -> Iterator[Incoming]:
+    refuse_database(path)
+    reader = _Reader(columns, encoding, accounts)
+    if _is_streamed(path):
+        return reader.stream(path)
+    _refuse_long_file(path, columns)
+    every = read_members(path)
+    members = [member for member in every if not _is_brat(member)]
+    if not members:
+        raise IcdeskError(
+            f"{path} holds brat annotations, and no notes. Import the .txt files here, and then "
+            "the .ann files with `icdesk evidence import`."
+        )
+    accounts.passed_over += len(every) - len(members)
+    _refuse_twin_files([member for member in members if _is_one_note(member, columns)])
+    return (note for member in members for note in reader.from_member(member))
+
+
+def note_too_long(place: str) -> IcdeskError:
+    return IcdeskError(
+        f"{place}: the note has over {MAX_NOTE_CHARACTERS:,} characters, which is the limit. "
+        "Split it into several notes."
+    )
+
+
+def printable_name(path: Path) -> str:
+    """The file's name, with any bytes that are not UTF-8 spelt out, so that it can be stored."""
+    return path.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
+
+
+def _is_streamed(path: Path) -> bool:
+    if not path.is_file() or _suffix(path.name) not in (".csv", ".tsv", *_JSON_LINES):
+        return False
+    return path.stat().st_size > STREAM_FROM_BYTES or _is_gzipped(path)
+
+
+def _is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _refuse_long_file(path: Path, columns: NoteColumns) -> None:
+    """By its size and its first bytes, before the rest is read."""
+    if not path.is_file() or path.stat().st_size <= _MAX_NOTE_BYTES or _is_gzipped(path):
+        return
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    # Archives have NULs.
+    if b"\0" not in head and _begins_note(Member(path.name, head), columns):
+        raise note_too_long(str(path))
+
+
+def _begins_note(member: Member, columns: NoteColumns) -> bool:
+    """Without decoding it. The headers that make it a table are ASCII, in any encoding."""
+    head = member.data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", "ignore")
+    return _is_one_note(member, columns) and not _has_header(head)
+
+
+def _is_brat(member: Member) -> bool:
+    return _suffix(member.name) == ".ann" or member.base_name in _BRAT_SETTINGS
+
+
+def _is_one_note(member: Member, columns: NoteColumns) -> bool:
+    is_named_table = bool(columns.named) and not member.is_packed
+    return not is_named_table and _suffix(member.name) not in (*_TABLES, *_JSON_LINES, ".json")
+
+
+def _note_name(member: Member) -> str:
+    return re.sub(r"(?<=.)\.[A-Za-z]{1,4}$", "", member.base_name.removesuffix(".gz")).strip()
+
+
+def _refuse_twin_files(members: Sequence[Member]) -> None:
+    first: dict[str, Member] = {}
+    for member in members:
+        twin = first.setdefault(_note_name(member), member)
+        if twin.data != member.data:
+            raise IcdeskError(
+                f"{twin.name} and {member.name} would both be the note {_note_name(member)!r}. "
+                "Import one folder at a time (unpack an archive first), and put translations "
+                "in a corpus of their own."
+            )
+
+
+def _has_header(text: str) -> bool:
+    """Spreadsheets and databases name their tab-separated tables .txt, as notes are named."""
+    first_line = re.split(r"[\r\n]", text.lstrip()[:_HEAD_BYTES], maxsplit=1)[0]
+    cells = set(map(header_key, re.split(r"[\t,;|]", first_line)))
+    return all(cells & set(map(header_key, _SPELLINGS[role])) for role in _REQUIRED)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    columns: NoteColumns
+    encoding: str | None
+    accounts: Accounts
+
+    def stream(self, path: Path) -> Iterator[Incoming]:
+        encoding, assumed = self.encoding or "utf-8", "" if self.encoding else "UTF-8"
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        except LookupError as error:
+            raise unknown_encoding(encoding) from error
+        opener = gzip.open if _is_gzipped(path) else open
+        name = printable_name(path)
+        try:
+            with opener(path, "rt", encoding=codec, newline="") as file:
+                lines = _streamed_lines(name, file)
+                if _suffix(name) in _JSON_LINES:
+                    yield from self._from_records(name, read_lines(name, lines), assumed)
+                else:
+                    yield from self._from_table(Member(name, b""), lines, assumed)
+        except UnicodeError:
+            raise IcdeskError(
+                f"{name} is not text in {encoding}. Name its encoding with --encoding."
+            ) from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise IcdeskError(
+                f"{name} is damaged or cut short. Download or save it again."
+            ) from error
+
+    def from_member(self, member: Member) -> Iterable[Incoming]:
+        name, is_one_note = member.name, _is_one_note(member, self.columns)
+        if member.data.startswith(_FORMATTED) or (member.is_office_document and is_one_note):
+            raise IcdeskError(
+                f"{name} is a formatted document. Save it as plain text, CSV or .xlsx."
+            )
+        if member.is_office_document:
+            return self._from_table(member, iter(()), "")
+        if len(member.data) > _MAX_NOTE_BYTES and _begins_note(member, self.columns):
+            raise note_too_long(name)
+        text = decode(member, self.encoding)
+        if is_one_note and not _has_header(text):
+            self.accounts.add(Account(name, (), encoding=text.assumed_encoding))
+            return [Incoming(name, _note_name(member), text)]
+        if _suffix(name) in (*_JSON_LINES, ".json") or text.startswith("{"):
+            return self._from_records(name, read_document(name, text), text.assumed_encoding)
+        return self._from_table(member, _lines(name, text), text.assumed_encoding)
+
+    def _from_table(self, member: Member, lines: Iterator[str], assumed: str) -> Iterator[Incoming]:
+        rows = read_verbatim(
+            member,
+            lines,
+            _SPELLINGS,
+            _REQUIRED,
+            self.columns.named,
+            ignored=self.accounts.ignored,
+            rules=_RULES,
+            assumed_encoding=assumed,
+            on_account=self.accounts.add,
+        )
+        try:
+            for row in rows:
+                text = row.cells.get("text", "")
+                if member.is_office_document and len(text) == LONGEST_CELL:
+                    raise IcdeskError(
+                        f"{row.place}: the note fills its cell, so the workbook has cut it short. "
+                        "Export the notes as CSV or text files, without a spreadsheet."
+                    )
+                if self.accounts.is_active(row.place, row["active"]):
+                    # Otherwise all the notes whose chart is NULL would be one chart.
+                    chart = whole(row["chart"])
+                    yield Incoming(row.place, row["id"], text, chart, filled(row["category"]))
+        except NoHeaderError:
+            # Its own message may offer the file's cells as columns, and here they may be notes.
+            raise _lacks_columns(f"{member.name} has no header row with", self.columns) from None
+
+    def _from_records(
+        self, name: str, records: Iterable[Record], assumed: str
+    ) -> Iterator[Incoming]:
+        named = self.columns.named
+        spellings = _SPELLINGS | {role: (key,) for role, key in named.items()}
+        survey = FieldSurvey(name, self.accounts.ignored, _RULES)
+        record, unseen = None, set(named)
+        keys: dict[str, str] = {}
+        present: Set[str] = set()
+        for record in records:
+            # There may be millions of records, and most have the keys of the one before.
+            if record.fields.keys() != present:
+                present, keys = record.fields.keys(), record.keys_by_role(survey, spellings)
+            unseen -= keys.keys()
+            if any(role not in keys for role in _REQUIRED):
+                raise _lacks_columns(f"{record.place} does not have", self.columns)
+            survey.see(record.place, record.fields, {key: role for role, key in keys.items()})
+            if "active" not in keys or self.accounts.is_active(
+                record.place, record.flag(keys["active"])
+            ):
+                yield _from_record(record, keys)
+        if record and unseen:
+            raise _lacks_columns(f"{record.place} and those before it do not have", self.columns)
+        self.accounts.add(survey.account(assumed))
+
+
+def _from_record(record: Record, keys: Mapping[str, str]) -> Incoming:
+    name, chart, category = (
+        record.text(keys[role]).strip() if role in keys else ""
+        for role in ("id", "chart", "category")
+    )
+    return Incoming(record.place, name, record.text(keys["text"]), whole(chart), filled(category))
+
+
+def _streamed_lines(name: str, file: IO[str]) -> Iterator[str]:
+    try:
+        yield from bounded_lines(name, file)
+    except IcdeskError as error:
+        raise IcdeskError(
+            f"{error} The limit for a note is {MAX_NOTE_CHARACTERS:,} characters: split any longer."
+        ) from None
+
+
+def _lines(name: str, text: str) -> Iterator[str]:
+    """One at a time. A StringIO would copy the whole text, at four bytes a character."""
+    for line in _LINE.finditer(text):
+        if line.end() - line.start() > MAX_STREAMED_LINE:
+            raise note_too_long(name)
+        yield line[0]
+
+
+def _lacks_columns(subject: str, columns: NoteColumns) -> IcdeskError:
+    wanted = {"id": "note_id", "text": "text"} | columns.named
+    return IcdeskError(
+        f"{subject} {' and '.join(map(repr, wanted.values()))}. Check that it holds notes, "
+        "and name its columns with --id-column and --text-column."
+    )

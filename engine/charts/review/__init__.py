@@ -1,0 +1,1 @@
+"""What a coder's actions do to a chart."""

@@ -1,0 +1,146 @@
+"""What each of a coder's decisions makes of a chart's annotations. Nothing here is stored."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from enum import StrEnum
+
+from icdesk.db.charts.annotations import Annotation, CodeStatus, CurrentAnnotation, Evidence, Span
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import now
+from icdesk.engine.charts.review.chart import Chart, ChartCode, CodeKey, Piece
+
+Edits = list[tuple[int, Annotation]]
+"""Notes' ids, each with a code as it should now stand there."""
+
+
+class Rejection(StrEnum):
+    NOT_DOCUMENTED = "not documented"
+    NEGATED = "negated or ruled out"
+    UNCERTAIN = "uncertain"
+    HISTORICAL = "in the past"
+    SOMEONE_ELSE = "about someone else"
+    WRONG_CODE = "wrong code or specificity"
+    INTEGRAL = "part of another code"
+    NOT_REPORTABLE = "not reportable"
+    OTHER = "another reason"
+
+
+def agreed(code: ChartCode, user: str) -> Edits:
+    """What is put forward is accepted. What is withheld, rejected or unsupported stays so."""
+    edits = []
+    for mention in code.mentions:
+        annotation = mention.annotation
+        if annotation.status.awaits_decision or annotation.status is CodeStatus.IMPORTED:
+            edits.append((mention.note_id, signed(annotation, CodeStatus.ACCEPTED, user)))
+        elif not annotation.decided_by:
+            edits.append((mention.note_id, signed(annotation, annotation.status, user)))
+    return edits
+
+
+def taken(code: ChartCode, user: str) -> Edits:
+    return [(m.note_id, _accepted(m.annotation, user)) for m in code.mentions]
+
+
+def rejected(code: ChartCode, reason: str, user: str) -> Edits:
+    return [
+        (m.note_id, replace(signed(m.annotation, CodeStatus.REJECTED, user), reason=reason))
+        for m in code.mentions
+    ]
+
+
+def unsupported(code: ChartCode, user: str) -> Edits:
+    _need_asserted(code, "0 marks an assigned code that the notes do not support")
+    return [
+        (m.note_id, replace(signed(m.annotation, CodeStatus.NO_EVIDENCE, user), evidence=()))
+        for m in code.mentions
+    ]
+
+
+def flagged(code: ChartCode) -> Edits:
+    _need_asserted(code, "a flag would put it forward")
+    return [(m.note_id, _unsigned(m.annotation, CodeStatus.FLAGGED)) for m in code.mentions]
+
+
+def unflagged(code: ChartCode, user: str, *, is_disputed: bool) -> Edits:
+    def restored(mention: CurrentAnnotation) -> Annotation:
+        if is_disputed:
+            return _unsigned(mention.annotation, CodeStatus.CONFLICT)
+        first = mention.original.status if mention.original else None
+        if first in (CodeStatus.SUGGESTED, CodeStatus.IMPORTED):
+            return _unsigned(mention.annotation, first)
+        return _accepted(mention.annotation, user)
+
+    return [(m.note_id, restored(m)) for m in code.mentions]
+
+
+def added(
+    chart: Chart, note_id: int, key: CodeKey, evidence: tuple[Evidence, ...], user: str
+) -> Edits:
+    old = chart.annotation(note_id, key) or Annotation(*key, CodeStatus.ACCEPTED)
+    # The words for which a code was withheld or rejected are no support beside the coder's own.
+    kept = old.evidence if old.status.is_asserted or not evidence else ()
+    return [(note_id, with_evidence(_accepted(old, user), [*kept, *evidence]))]
+
+
+def replaced(chart: Chart, code: ChartCode, key: CodeKey, user: str) -> Edits:
+    """The new code inherits the evidence, on every note."""
+    if key == code.key:
+        raise IcdeskError(f"That is {key[1]} itself. Choose another code.")
+    new = (added(chart, m.note_id, key, m.annotation.evidence, user) for m in code.mentions)
+    return [*(edit for edits in new for edit in edits), *rejected(code, f"now {key[1]}", user)]
+
+
+def marked(chart: Chart, code: ChartCode, note_id: int, span: Span, user: str) -> Edits:
+    """A further piece of evidence, in any of the chart's notes."""
+    _need_asserted(code, "it cannot gain evidence")
+    new = Evidence((span,))
+    if not code.status.awaits_decision:
+        return added(chart, note_id, code.key, (new,), user)
+    old = chart.annotation(note_id, code.key)
+    if old and old.status.is_asserted and old.status is not CodeStatus.NO_EVIDENCE:
+        return [(note_id, with_evidence(old, [*old.evidence, new]))]
+    comment_id = old.comment_id if old else None
+    return [(note_id, Annotation(*code.key, code.status, (new,), comment_id=comment_id))]
+
+
+def reshaped(piece: Piece, spans: Iterable[Span], user: str) -> Edits:
+    """The piece with other spans. Without any, it is removed."""
+    annotation, merged = piece.mention.annotation, joined(spans)
+    others = [evidence for evidence in annotation.evidence if evidence != piece.evidence]
+    if annotation.status in (CodeStatus.IMPORTED, CodeStatus.ACCEPTED):
+        annotation = _accepted(annotation, user)
+    new = [replace(piece.evidence, spans=merged)] if merged else []
+    return [(piece.mention.note_id, with_evidence(annotation, others + new))]
+
+
+def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """In order, with those that touch made one. Only separate pieces of evidence may overlap."""
+    merged: list[Span] = []
+    for begin, end in sorted(spans):
+        if merged and begin <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((begin, end))
+    return tuple(merged)
+
+
+def with_evidence(annotation: Annotation, evidence: Iterable[Evidence]) -> Annotation:
+    return replace(annotation, evidence=tuple(sorted({e.spans: e for e in evidence}.values())))
+
+
+def _accepted(annotation: Annotation, user: str) -> Annotation:
+    reason = annotation.reason if annotation.status.is_asserted else ""
+    return replace(signed(annotation, CodeStatus.ACCEPTED, user), reason=reason)
+
+
+def signed(annotation: Annotation, status: CodeStatus, user: str) -> Annotation:
+    return replace(annotation, status=status, decided_by=user, decided_at=now())
+
+
+def _unsigned(annotation: Annotation, status: CodeStatus) -> Annotation:
+    return replace(annotation, status=status, decided_by="", decided_at="")
+
+
+def _need_asserted(code: ChartCode, otherwise: str) -> None:
+    if not code.status.is_asserted:
+        raise IcdeskError(f"{code.key[1]} is {code.status}, and {otherwise}. Take it first with y.")

@@ -1,0 +1,224 @@
+"""One person's review of one annotation set: what each of their moves stores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from icdesk.db import limits, log
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import AnnotationSet, CodeStatus, Evidence, Span
+from icdesk.db.charts.opinions import ChartOpinion
+from icdesk.db.charts.queues import QueuePosition
+from icdesk.db.codesets.codes import Code, CodeSet, Kind
+from icdesk.db.errors import IcdeskError
+from icdesk.db.names import DeletedError
+from icdesk.db.store import Store
+from icdesk.engine.charts.review import blind, changes
+from icdesk.engine.charts.review.changes import Edits, Rejection
+from icdesk.engine.charts.review.chart import ChartCode, CodeKey, Piece
+from icdesk.engine.charts.review.excludes1 import CodeBook, Conflict
+from icdesk.engine.charts.review.navigation import ChartRoute
+from icdesk.engine.charts.review.recording import ChartLog
+from icdesk.engine.review import team
+
+
+class ChartDesk(ChartRoute):
+    """Every change is one action in the log, and on disk before its method returns."""
+
+    def __init__(self, store: Store, annotation_set: AnnotationSet, user: str) -> None:
+        super().__init__(store, annotation_set, user)
+        self.book = CodeBook(store, annotation_sets.code_sets_of(store, annotation_set))
+        self._log = ChartLog(store, annotation_set, user)
+
+    def open_code(self) -> ChartCode:
+        return self.open_view().open_code()
+
+    def conflicts(self) -> list[Conflict]:
+        codes = self.open_view().chart.codes
+        return self.book.conflicts(code.key for code in codes if code.status.is_asserted)
+
+    def dispute(self) -> tuple[ChartOpinion, ...]:
+        """The two coders' opinions, if they differ on the current code."""
+        view = self.open_view()
+        return blind.disputed(view.chart, view.code) if view.code else ()
+
+    def hand_in(self) -> str:
+        """End one's blind opinion on the chart and go on, or take it back to change it."""
+        chart = self.open_view().chart
+        with self._saving():
+            if chart.standing.is_blind and not self.owes_opinion:
+                self._log.withdraw(chart)
+                self.reload()
+                return "Taken back. Press S again when you are done."
+            self._log.hand_in(chart)
+            self.go(self._next_waiting(self.stop))
+        return f"Handed in chart {chart.name}."
+
+    def side_with(self, index: int) -> str:
+        """Settle a disagreement with the first or the second coder's version of the code."""
+        if not (opinions := self.dispute()):
+            raise IcdeskError("This code has no differing opinions. Find conflicts with T.")
+        chart, code = self.open_view().chart, self.open_code()
+        return self._decide("adjudicate", blind.sided(chart, code, opinions[index], self.user))
+
+    def agree(self) -> None:
+        """On a conflict, with the coder who assigned the code."""
+        chart, code = self.open_view().chart, self.open_code()
+        if code.status.awaits_decision and self.dispute():
+            self._decide("agree", blind.as_assigned(chart, code, self.user))
+        else:
+            self._decide("agree", changes.agreed(code, self.user))
+
+    def take(self) -> None:
+        """Accept a code, even one that is withheld or rejected, and stay on it."""
+        self._edit("take", changes.taken(self.open_code(), self.user))
+
+    def reject(self, reason: Rejection) -> str:
+        return self._decide("reject", changes.rejected(self.open_code(), reason.value, self.user))
+
+    def no_evidence(self) -> str:
+        return self._decide("no evidence", changes.unsupported(self.open_code(), self.user))
+
+    def flag(self) -> None:
+        code = self.open_code()
+        if code.status is CodeStatus.FLAGGED:
+            is_disputed = bool(self.dispute())
+            self._edit("unflag", changes.unflagged(code, self.user, is_disputed=is_disputed))
+        else:
+            self._edit("flag", changes.flagged(code))
+
+    def comment(self, text: str) -> None:
+        limits.check_comment(text, "Not saved")
+        mention, text = self.open_code().commented, text.strip()
+        if text == notes.comment(self.store, mention.annotation.comment_id):
+            return
+        with self._saving():
+            self._log.need_note(mention.note_id)
+            comment_id = notes.add_comment(self.store, mention.note_id, text) if text else None
+            commented = replace(mention.annotation, comment_id=comment_id)
+            self._edit("comment", [(mention.note_id, commented)])
+
+    def add(self, code_set: CodeSet, code: Code) -> None:
+        """To the note in view, with the selected words as its evidence."""
+        view, key = self.open_view(), _assignable(code_set, code)
+        note_id, spans = view.note.id, (view.selected,) if view.selected else ()
+        listed = view.chart.index_of(note_id, key)
+        if listed is not None and not spans:
+            view.point_at(note_id, key)
+            self.take()
+            return
+        evidence = (Evidence(spans),) if spans else ()
+        word = view.word
+        self._edit("add", changes.added(view.chart, note_id, key, evidence, self.user))
+        view.point_at(note_id, key, spans)
+        view.word = None if spans else word
+
+    def replace(self, code_set: CodeSet, code: Code) -> None:
+        view, old, key = self.open_view(), self.open_code(), _assignable(code_set, code)
+        self._edit("replace", changes.replaced(view.chart, old, key, self.user))
+        view.point_at(old.lead.note_id, key)
+
+    def keep_selection(self) -> None:
+        """As a new piece of evidence, or in place of the span that it was made from."""
+        view, span = self.open_view(), self._selected()
+        if view.selection and (old := view.selection.reshaping):
+            piece = view.open_piece()
+            self._reshape("extend evidence", piece, [span, *set(piece.evidence.spans) - {old}])
+            return
+        code, note_id = view.open_code(), view.note.id
+        self._edit("add evidence", changes.marked(view.chart, code, note_id, span, self.user))
+        view.point_at(note_id, code.key, (span,))
+
+    def join_selection(self) -> None:
+        """As a further part of the current evidence, whose words then need not be adjacent."""
+        span, piece = self._selected(), self.open_view().open_piece()
+        self._reshape("join evidence", piece, [*piece.evidence.spans, span])
+
+    def remove_evidence(self) -> None:
+        self._reshape("remove evidence", self.open_view().open_piece(), [])
+
+    def remove_span(self) -> None:
+        view = self.open_view()
+        piece, span = view.open_piece(), view.span_in_focus()
+        self._reshape("remove evidence", piece, [s for s in piece.evidence.spans if s != span])
+
+    def undo(self) -> log.Reversal:
+        with self._saving():
+            return self._return_to(*self._log.reverse(redo=False))
+
+    def redo(self) -> log.Reversal:
+        with self._saving():
+            return self._return_to(*self._log.reverse(redo=True))
+
+    def history(self) -> list[log.Event]:
+        return self._log.history(self.open_view().chart, self.open_code().key)
+
+    def _selected(self) -> Span:
+        span = self.open_view().selected
+        if span is None:
+            raise IcdeskError("Nothing is selected. Start with v.")
+        return span
+
+    def _reshape(self, kind: str, piece: Piece, spans: list[Span]) -> None:
+        self._edit(kind, changes.reshaped(piece, spans, self.user))
+        mention = piece.mention
+        self.open_view().point_at(mention.note_id, mention.annotation.key, changes.joined(spans))
+
+    def _decide(self, kind: str, edits: Edits) -> str:
+        """Returns a warning, if one is due."""
+        lead = self.open_code().lead.annotation
+        with self._saving():
+            self._record(kind, edits)
+            self.go_on(was_waiting=lead.status.awaits_decision)
+        return team.overruling(lead.decided_by, self.user, lead.code)
+
+    def _edit(self, kind: str, edits: Edits) -> None:
+        with self._saving():
+            self._record(kind, edits)
+            self.remember()
+
+    def _record(self, kind: str, edits: Edits) -> None:
+        if self._log.record(kind, self.open_view().chart, edits):
+            self.reload()
+
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """A transaction. If it fails, the desk stays on its chart, as the database now has it."""
+        view, stop = self.view, self.stop
+        try:
+            with self._writing():
+                yield
+        except DeletedError:
+            self.view = None
+            raise
+        except Exception:
+            is_erased = view and not all(notes.get(self.store, n.id) for n in view.chart.notes)
+            self.view, self.stop = None if is_erased else view, stop
+            if self.view and self._log.is_regrouped(self.view.chart):
+                self._show(QueuePosition(self.view.note.id))
+            self.reload()
+            raise
+
+    def _return_to(self, reversal: log.Reversal, places: list[QueuePosition]) -> log.Reversal:
+        self.reload()
+        if not places:
+            return reversal
+        if not (self.view and self.view.chart.note(places[0].note_id)):
+            self.go(places[0])
+        view = self.open_view()
+        for place in places:
+            if found := view.chart.annotation(place.note_id, (place.system, place.code)):
+                self.stop = replace(place, confidence=found.confidence or 0)
+                view.point_at(place.note_id, found.key)
+                if found.status.is_asserted:
+                    break
+        self.remember()
+        return reversal
+
+
+def _assignable(code_set: CodeSet, code: Code) -> CodeKey:
+    if code.kind is not Kind.CODE:
+        raise IcdeskError(f"{code.value} cannot be assigned by itself. Choose a code.")
+    if code_set.system.is_us and not code.billable:
+        raise IcdeskError(f"{code.value} is not billable. Choose a code below it.")
+    return code_set.system.value, code.value

@@ -1,0 +1,1 @@
+"""Suggesting codes with evidence. Start at `run.py`."""

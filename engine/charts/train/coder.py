@@ -1,0 +1,132 @@
+"""A network with its vocabulary and codes: made from an encoder, or loaded from the database."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import safetensors.torch
+import torch
+
+from icdesk.db.charts import models
+from icdesk.db.charts.annotations import Span
+from icdesk.db.charts.models import Model, Part
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.charts.train.attribution import ForwardPass
+from icdesk.engine.charts.train.network import Network
+from icdesk.engine.charts.train.settings import TrainingSettings
+from icdesk.engine.charts.train.tokens import Chunker, Markers, touched, words
+from icdesk.engine.models.encoders.hub import model_folder
+
+PREDICTED_FROM = 0.5
+
+_JOINERS = " \t-/'\N{RIGHT SINGLE QUOTATION MARK}"
+# Plain attention, because the fused kernels have no second derivative, which IGR needs.
+_LOADING = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that a model needs beside its weights, so that it outlives its encoder's files."""
+
+    codes: Sequence[str]
+    attribution: str
+    chunk_size: int
+    markers: Markers
+    vocabulary: str
+    encoder_config: str
+
+    def dumps(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+    @classmethod
+    def loads(cls, stored: bytes) -> Self:
+        fields = json.loads(stored)
+        return cls(**fields | {"markers": Markers(**fields["markers"])})
+
+
+@dataclass(frozen=True)
+class Prediction:
+    code: str
+    probability: float
+    words: Sequence[Span]
+    scores: Sequence[float]
+    """For each word, that of its best token: thus evidence is widened to whole words."""
+
+    def evidence(self, text: str, threshold: float) -> list[Span]:
+        """Runs of neighbouring words that reach the threshold, the strongest first."""
+        runs: list[tuple[float, int, int]] = []
+        for (begin, end), score in zip(self.words, self.scores, strict=True):
+            if score < threshold:
+                continue
+            if runs and not text[runs[-1][2] : begin].strip(_JOINERS):
+                best, first, _ = runs.pop()
+                runs.append((max(best, score), first, end))
+            else:
+                runs.append((score, begin, end))
+        return [(begin, end) for _, begin, end in sorted(runs, reverse=True)]
+
+
+class Coder:
+    def __init__(self, design: Design, encoder: Any) -> None:
+        self.design = design
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.network = Network(encoder, len(design.codes)).to(self.device)
+        self.chunker = Chunker(design.vocabulary, design.markers, design.chunk_size, self.device)
+
+    @classmethod
+    def untrained(cls, request: TrainingSettings, codes: Sequence[str]) -> Self:
+        tokenizer, encoder = _pretrained(request.encoder)
+        ids = [getattr(tokenizer, f"{name}_token_id") for name in ("cls", "sep", "pad", "mask")]
+        if None in ids or not tokenizer.is_fast:
+            raise IcdeskError(
+                f"{request.encoder!r} is not an encoder of BERT's kind. Name one with --encoder."
+            )
+        # RoBERTa and its kin reserve two positions.
+        positions = getattr(encoder.config, "max_position_embeddings", request.chunk_size + 2)
+        longest = min(tokenizer.model_max_length, positions - 2 * bool(ids[2]))
+        if request.chunk_size > longest:
+            raise IcdeskError(f"{request.encoder!r} reads {longest} tokens. Lower --chunk-size.")
+        files = (tokenizer.backend_tokenizer.to_str(), encoder.config.to_json_string(False))
+        return cls(
+            Design(codes, request.attribution, request.chunk_size, Markers(*ids), *files), encoder
+        )
+
+    @classmethod
+    def stored(cls, store: Store, model: Model) -> Self:
+        from transformers import AutoConfig, AutoModel
+
+        design = Design.loads(models.read(store, model, Part.DESIGN))
+        config = AutoConfig.for_model(**json.loads(design.encoder_config))
+        coder = cls(design, AutoModel.from_config(config, **_LOADING))
+        weights = safetensors.torch.load(models.read(store, model, Part.WEIGHTS))
+        coder.network.load_state_dict(weights)
+        return coder
+
+    def predict(self, text: str, also: Collection[str] = ()) -> Iterator[Prediction]:
+        """The codes that reach 0.5, and those asked for that the model knows."""
+        tokens, codes = self.chunker.tokens(text), self.design.codes
+        reading = ForwardPass(self.network, tokens.chunks)
+        chances = reading.probabilities.tolist()
+        chosen = [n for n, code in enumerate(codes) if chances[n] >= PREDICTED_FROM or code in also]
+        spans = words(text)
+        pieces = touched(tokens.spans, spans)
+        rows = reading.scores(chosen, self.design.attribution).tolist()
+        for number, row in zip(chosen, rows, strict=True):
+            scores = [max(row[own.start : own.stop], default=0.0) for own in pieces]
+            yield Prediction(codes[number], chances[number], spans, scores)
+
+
+def _pretrained(name: str) -> tuple[Any, Any]:
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = model_folder(name)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return tokenizer, AutoModel.from_pretrained(folder, **_LOADING)
+    except Exception as error:  # Each file format fails in its own way.
+        raise IcdeskError(
+            f"{name!r} does not load as a Hugging Face encoder ({type(error).__name__}). "
+            "Name another with --encoder."
+        ) from error

@@ -1,0 +1,84 @@
+"""The coded notes that a model learns from, split by chart."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import AnnotationSet, CodeStatus, Note, Span
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.charts.train.settings import Strategy, TrainingSettings
+from icdesk.engine.codesets import catalog
+
+_TEACHING = (CodeStatus.ACCEPTED, CodeStatus.IMPORTED)
+
+
+@dataclass(frozen=True)
+class Example:
+    note: Note
+    text: str
+    evidence: Mapping[str, Sequence[Span]]
+    """For each of the note's codes. It may be empty."""
+
+
+@dataclass(frozen=True)
+class Material:
+    system: str
+    codes: tuple[str, ...]
+    training: list[Example]
+    validation: list[Example]
+    left_out: int
+
+
+def gather(store: Store, request: TrainingSettings) -> Material:
+    annotation_set = annotation_sets.named(
+        store, notes.corpus_named(store, request.corpus), request.set_name
+    )
+    code_set = catalog.code_set(store, request.codes)
+    examples = list(_finished(store, annotation_set, code_set))
+    charts = sorted({example.note.chart for example in examples})
+    if len(charts) < 2:
+        raise IcdeskError(
+            f"{annotation_set.label} has fewer than two charts with text and with every code "
+            "decided. "
+            "Import or review more: one part trains the model, and another validates it."
+        )
+    held_out = min(max(round(request.validation * len(charts)), 1), len(charts) - 1)
+    held = set(random.Random(request.seed).sample(charts, held_out))
+    training = [example for example in examples if example.note.chart not in held]
+    uses = Counter(code for example in training for code in example.evidence)
+    codes = tuple(code for code, _ in uses.most_common(request.top_codes))
+    if not codes:
+        raise IcdeskError(
+            f"The training notes of {annotation_set.label} have no accepted or imported "
+            f"{code_set.label} codes. Name their code set with --codes, or review some first."
+        )
+    is_marked = any(example.evidence.get(code) for example in training for code in codes)
+    if request.strategy == Strategy.SUPERVISED and not is_marked:
+        raise IcdeskError(
+            f"{annotation_set.label} marks no evidence to supervise with. "
+            "Choose another --strategy."
+        )
+    validation = [example for example in examples if example.note.chart in held]
+    left_out = len(annotation_sets.origins(store, annotation_set)) - len(examples)
+    return Material(code_set.system.value, codes, training, validation, left_out)
+
+
+def _finished(store: Store, annotation_set: AnnotationSet, code_set: CodeSet) -> Iterator[Example]:
+    """An undecided code is neither present nor absent, so its note teaches nothing yet."""
+    known = {(code_set.system.value, code.value) for code in code_sets.load(store, code_set).codes}
+    for note_id, coded in sorted(annotation_sets.by_note(store, annotation_set).items()):
+        note = notes.get(store, note_id)
+        if not (note and note.text and note.text.strip()):
+            continue
+        if not any(a.status.awaits_decision for a in coded):
+            evidence = {
+                a.code: [span for piece in a.evidence for span in piece.spans]
+                for a in coded
+                if a.status in _TEACHING and a.key in known
+            }
+            yield Example(note, note.text, evidence)

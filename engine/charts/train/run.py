@@ -1,0 +1,25 @@
+"""A training run as a background job."""
+
+from dataclasses import dataclass
+
+from icdesk.db.store import Store
+from icdesk.engine.charts.train.settings import TrainingSettings, job_name
+from icdesk.engine.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class Train(TrainingSettings):
+    @property
+    def job_name(self) -> str:
+        return job_name(self.model)
+
+    def execute(self, store: Store, user: str, progress: Progress) -> str:
+        from icdesk.engine.charts.train.examples import gather
+
+        self.check()
+        material = gather(store, self)
+        progress("loading the encoder", 0, 0)
+        # Only now, so that a mistyped name does not wait for torch.
+        from icdesk.engine.charts.train.fitting import run
+
+        return run(store, self, material, progress)

@@ -1,0 +1,44 @@
+"""What a reviewer needs to see around a code."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Code, CodeSet, Kind, Term, TermKind
+from icdesk.db.store import Store
+
+_WORD = re.compile(r"[^\W_]+")
+_GRAMMAR = frozenset(["a", "an", "and", "by", "for", "in", "of", "on", "or", "the", "to"])
+
+
+@dataclass(frozen=True, slots=True)
+class CodeContext:
+    code: Code
+    ancestors: tuple[Code, ...]
+    terms: tuple[Term, ...]
+    """Its own, then those of the codes above it, which apply to it too."""
+
+    def texts(self, *kinds: TermKind) -> list[str]:
+        return [term.text for term in self.terms if term.kind in kinds]
+
+
+def context(store: Store, code_set: CodeSet, code: Code) -> CodeContext:
+    ancestors = code_sets.ancestors(store, code_set, code)
+    holders = [code, *(above for above in reversed(ancestors) if above.kind is Kind.CODE)]
+    terms = (term for c in holders for term in code_sets.terms_of(store, code_set, c.value))
+    return CodeContext(code, tuple(ancestors), tuple(terms))
+
+
+def differing_words(title: str, other: str) -> list[tuple[int, int]]:
+    """The ranges of a title's runs of words that the other lacks."""
+    shared = {_root(word) for word in _WORD.findall(other)}
+    words = (word for word in _WORD.finditer(title) if word[0].casefold() not in _GRAMMAR)
+    runs = groupby(words, lambda word: _root(word[0]) in shared)
+    differing = (list(run) for is_shared, run in runs if not is_shared)
+    return [(run[0].start(), run[-1].end()) for run in differing]
+
+
+def _root(word: str) -> str:
+    word = word.casefold()
+    return word.removesuffix("s") if len(word) > 3 else word

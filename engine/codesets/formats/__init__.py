@@ -1,0 +1,1 @@
+"""Readers for the publishers' files, and for a user's own table."""

@@ -1,0 +1,92 @@
+"""Codes that differ only in side or seventh character. Their stem is ranked once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from icdesk.db.codesets.codes import Classification, Code, Kind, System
+from icdesk.engine.text.words import CONVENTIONS, UNSPECIFIED
+
+_SIDE = re.compile(r"\b(right|left|bilateral)\b", re.IGNORECASE)
+_WORD = re.compile(r"[^\W_]+")
+# What a seventh character says that does not change which code another system gives.
+_ROUTINE = re.compile(
+    r"(initial|subsequent) encounter( for)?|fracture( type .*)?|sequela|fetus \d|other fetus"
+    r"|not applicable or unspecified|(right|left|unspecified) eye|bilateral|with \w+ healing",
+    re.IGNORECASE,
+)
+_DEFAULTS = frozenset(
+    ["unspecified", "initial", "encounter", "closed", "for", "without", "not", "applicable", "or"]
+)
+_SYNONYMS = {"late": "sequela", "sequelae": "sequela", "aftercare": "subsequent"}
+_EPISODES = [(re.compile(rule["when"], re.IGNORECASE), rule) for rule in CONVENTIONS["episodes"]]
+
+
+def stems_of(content: Classification) -> dict[str, str]:
+    """For each variant, the code that it is a variant of."""
+    children = defaultdict(list)
+    stems = {}
+    for code in content.codes:
+        if code.parent and has_seventh_character(content.system, code):
+            stems[code.value] = code.parent
+        elif code.parent and code.kind is Kind.CODE:
+            children[code.parent].append(code)
+    for parent in content.codes:
+        below = children.get(parent.value, [])
+        is_last_level = not any(code.value in children for code in below)
+        if parent.kind is Kind.CODE and parent.title != parent.value and is_last_level:
+            stems |= {code.value: parent.value for code in below if _differ_in_side(below)}
+    return {variant: stems.get(stem, stem) for variant, stem in stems.items()}
+
+
+def has_seventh_character(system: System, code: Code) -> bool:
+    return system is System.ICD10CM and len(code.value) == len("S72.001A")
+
+
+def title_to_rank(system: System, code: Code, stem: Code, by_value: Mapping[str, Code]) -> str:
+    """The stem's title, with whatever the variant adds that another system may tell apart."""
+    if not has_seventh_character(system, code):
+        return stem.title
+    detail = code.title.removeprefix(by_value[str(code.parent)].title)
+    if detail == code.title:
+        detail = code.title.rpartition(",")[2]
+    detail = _ROUTINE.sub("", detail).strip(" ,")
+    return f"{stem.title}, {detail}" if detail else stem.title
+
+
+def restated(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:
+    """What to look for instead, if the code is for an episode of care that others code apart."""
+    for pattern, rule in _EPISODES:
+        if pattern.search(code.title) and code.chapter != rule.get("except_chapter"):
+            return tuple(text.format_map(titles) for text in rule["look_for"])
+    return ()
+
+
+def closest(variants: Sequence[Code], source: Code) -> Code:
+    """The variant that says what the source says, and as little else as possible."""
+    if len(variants) == 1:
+        return variants[0]
+    said = {_SYNONYMS.get(word, word) for word in _words(source.title)}
+    bags = [_words(code.title) for code in variants]
+    common = set.intersection(*bags)
+
+    def fit(index: int) -> float:
+        own = bags[index] - common
+        agreed, added = own & said, own - said - _DEFAULTS
+        guessed_sides = sum(_SIDE.match(word) is not None for word in added)
+        return len(agreed - _DEFAULTS) + 0.01 * len(agreed) - 0.3 * len(added) - guessed_sides
+
+    return variants[max(range(len(variants)), key=fit)]
+
+
+def _words(title: str) -> set[str]:
+    return set(_WORD.findall(title.casefold()))
+
+
+def _differ_in_side(codes: Sequence[Code]) -> bool:
+    sides = [frozenset(side.lower() for side in _SIDE.findall(code.title)) for code in codes]
+    return (
+        {frozenset(["right"]), frozenset(["left"])} <= set(sides)
+        and len(set(sides)) == len(sides)
+        and all(side or UNSPECIFIED.search(c.title) for side, c in zip(sides, codes, strict=True))
+    )

@@ -1,0 +1,1 @@
+"""The first job: maps from one classification or local list to another."""

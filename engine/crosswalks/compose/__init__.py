@@ -1,0 +1,1 @@
+"""Making one map out of a chain of maps."""

@@ -1,0 +1,145 @@
+"""What follows from two links in a row: A maps to B, and B maps to C."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+
+from icdesk.db.crosswalks.entries import Entry, Relation, Target
+
+_MOST_SCENARIOS = 200
+
+Choices = list[Target]
+Scenario = list[Choices]
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """Where one source has got to."""
+
+    entry: Entry | None
+    """None where nothing follows from the links."""
+    paths: tuple[tuple[str, ...], ...]
+    gaps: tuple[str, ...] = ()
+    """Why the entry may be incomplete."""
+
+    @classmethod
+    def start(cls, source: str, entry: Entry) -> "Chain":
+        paths = tuple((source, code) for code in entry.codes)
+        return cls(entry, paths or ((source,),))
+
+
+def extend(chain: Chain, onward: Mapping[str, Entry], name: str) -> Chain:
+    """Follow each target through the decided entries of the map called `name`."""
+    if chain.entry is None:
+        return chain
+    if not chain.entry.targets:
+        # A later system may well have a code for what an earlier one lacked.
+        return Chain(None, chain.paths, (*chain.gaps, f"no map leads into {name}"))
+    paths = tuple(
+        longer
+        for path in chain.paths
+        for longer in [(*path, code) for code in onward.get(path[-1], Entry()).codes] or [path]
+    )
+    if _is_no_map(chain.entry, onward):
+        return Chain(Entry(), paths, chain.gaps)
+    gaps = chain.gaps + tuple(
+        f"{code} {'has no map' if code in onward else 'is not decided'} in {name}"
+        for code in chain.entry.codes
+        if not onward.get(code, Entry()).targets
+    )
+    ways = [[_ways(choices, onward) for choices in scenario] for scenario in _lists(chain.entry)]
+    if sum(prod(map(len, scenario)) for scenario in ways) > _MOST_SCENARIOS:
+        return Chain(None, paths, (*gaps, f"over {_MOST_SCENARIOS} combinations in {name}"))
+    scenarios = [
+        [choices for part in parts for choices in part] for way in ways for parts in product(*way)
+    ]
+    return Chain(_entry(scenarios) if scenarios else None, paths, gaps)
+
+
+def chained(first: Relation, second: Relation) -> Relation:
+    """Only containment in one direction carries over. Two overlaps may share nothing."""
+    if first is Relation.EQUIVALENT:
+        return second
+    if second is Relation.EQUIVALENT or (first is second and first is not Relation.OVERLAP):
+        return first
+    return Relation.UNSPECIFIED
+
+
+def _is_no_map(entry: Entry, onward: Mapping[str, Entry]) -> bool:
+    """What has no map passes that on only to its equal."""
+    return all(
+        target.relation is Relation.EQUIVALENT
+        and _is_whole(target)
+        and onward.get(target.code) == Entry()
+        for target in entry.targets
+    )
+
+
+def _is_whole(target: Target) -> bool:
+    return not (target.scenario or target.extension)
+
+
+def _lists(entry: Entry) -> list[Scenario]:
+    return ([[entry.singles]] if entry.singles else []) + entry.scenarios
+
+
+def _ways(choices: Choices, onward: Mapping[str, Entry]) -> list[Scenario]:
+    """The alternatives that satisfy one choice list, in the next system."""
+    singles: Choices = []
+    combinations: list[Scenario] = []
+    for middle in choices:
+        entry = onward.get(middle.code, Entry())
+        singles += [_through(middle, target) for target in entry.singles]
+        combinations += [
+            [[_through(middle, target) for target in part] for part in scenario]
+            for scenario in entry.scenarios
+        ]
+    return ([[singles]] if singles else []) + combinations
+
+
+def _through(middle: Target, target: Target) -> Target:
+    # A relation stated for a part of a combination does not say how the whole relates.
+    if _is_whole(middle) and not target.scenario:
+        approximate = middle.approximate or target.approximate
+        return replace(
+            target, relation=chained(middle.relation, target.relation), approximate=approximate
+        )
+    return Target(target.code, extension=target.extension)
+
+
+def _entry(scenarios: Iterable[Scenario]) -> Entry:
+    singles: Choices = []
+    combinations: dict[object, Scenario] = {}
+    for scenario in scenarios:
+        lists = {frozenset(map(_spelled, choices)): _agreed(choices) for choices in scenario}
+        # Whoever picks from a list has also picked from any list that contains it.
+        needed = {codes: lists[codes] for codes in lists if not any(o < codes for o in lists)}
+        if len(needed) == 1:
+            singles += next(iter(needed.values()))
+        else:
+            combinations[frozenset(needed)] = list(needed.values())
+    combined = (
+        replace(target, scenario=number, choice_list=place)
+        for number, scenario in enumerate(combinations.values(), 1)
+        for place, choices in enumerate(scenario, 1)
+        for target in choices
+    )
+    return Entry((*_agreed(singles), *combined))
+
+
+def _agreed(choices: Choices) -> Choices:
+    """Each code once. Where two paths say different things about it, neither is claimed."""
+    kept: dict[str, Target] = {}
+    for target in choices:
+        earlier = kept.setdefault(_spelled(target), target)
+        if earlier != target:
+            relation = target.relation if earlier.relation is target.relation else None
+            kept[_spelled(target)] = replace(
+                target, relation=relation or Relation.UNSPECIFIED, approximate=True
+            )
+    return list(kept.values())
+
+
+def _spelled(target: Target) -> str:
+    return target.code + target.extension

@@ -1,0 +1,1 @@
+"""Measuring proposals against a reference map."""

@@ -1,0 +1,282 @@
+"""FHIR R4 ConceptMaps, as JSON."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.crosswalks.entries import Relation, Target
+from icdesk.db.crosswalks.rows import UNDECIDED, Map, Row, Status
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.crosswalks.formats.cells import is_rejected
+from icdesk.engine.crosswalks.formats.editions import Edition
+from icdesk.engine.crosswalks.formats.links import Listing, MapFile, Remark
+from icdesk.engine.crosswalks.formats.systems import NAMESPACE, fitting_listing, uri_of
+from icdesk.engine.crosswalks.formats.table_writer import facts, targets_in
+from icdesk.engine.files import tables
+from icdesk.engine.files.output import text_output
+
+_Node = dict[str, Any]
+_EXTENSION = f"{NAMESPACE}fhir/"
+_EQUIVALENCES = {
+    Relation.UNSPECIFIED: "relatedto",
+    Relation.EQUIVALENT: "equivalent",
+    Relation.BROADER: "wider",
+    Relation.NARROWER: "narrower",
+    Relation.OVERLAP: "inexact",
+}
+# FHIR demands a comment on these two.
+_REMARKS = {
+    Relation.NARROWER: "The target covers only part of the source.",
+    Relation.OVERLAP: "The source and the target each cover cases that the other does not.",
+}
+_UNDECIDED = "Nobody has decided this mapping."
+_PART = "Not to be used alone: it is in choice list {} of scenario {}, which needs one from each."
+_PART_READ = re.compile(re.escape(_PART).replace(r"\{\}", r"(\d+)"))
+_VALUES = {bool: "valueBoolean", int: "valueInteger", float: "valueDecimal"}
+
+
+def write(
+    path: Path,
+    map_: Map,
+    rows: Iterable[Row],
+    titles: Mapping[str, str],
+    editions: Mapping[CodeSet, Edition],
+) -> None:
+    """An element to a line, so that the map is never in memory and two exports can be compared."""
+    url = f"{NAMESPACE}maps/{quote(map_.name, safe='')}"
+    head = _members(resourceType="ConceptMap", url=url, title=map_.name)
+    group = _members(
+        source=uri_of(map_.source, editions[map_.source]),
+        sourceVersion=map_.source.release,
+        target=uri_of(map_.target, editions[map_.target]),
+        targetVersion=map_.target.release,
+    )
+    status, comma = "active", ""
+    with text_output(path) as file:
+        file.write(f'{{{head},\n"group": [{{{group}, "element": [')
+        for row in rows:
+            file.write(f"{comma}\n{json.dumps(_element(row, titles), ensure_ascii=False)}")
+            status, comma = status if row.state.status.is_decided else "draft", ","
+        file.write(f'\n]}}],\n"status": "{status}"}}\n')
+
+
+def _filled(**members: object) -> _Node:
+    """FHIR allows nothing empty."""
+    return {name: value for name, value in members.items() if value not in ("", None, [])}
+
+
+def _members(**members: object) -> str:
+    return json.dumps(_filled(**members), ensure_ascii=False)[1:-1]
+
+
+def _extensions(**values: object) -> list[_Node]:
+    return [
+        {"url": _EXTENSION + name, _VALUES.get(type(value), "valueString"): value}
+        for name, value in _filled(**values).items()
+    ]
+
+
+def _element(row: Row, titles: Mapping[str, str]) -> _Node:
+    targets = [_target(row, target, titles) for target in targets_in(row)]
+    return _filled(
+        code=row.source.value,
+        display=row.source.title,
+        target=targets or [_filled(equivalence="unmatched", comment=row.state.comment)],
+        extension=_extensions(**facts(row)),
+    )
+
+
+def _target(row: Row, target: Target, titles: Mapping[str, str]) -> _Node:
+    # A part of a combination is no match by itself.
+    relation = Relation.UNSPECIFIED if target.scenario else target.relation
+    remarks = [
+        "" if row.state.status.is_decided else _UNDECIDED,
+        _PART.format(target.choice_list, target.scenario) if target.scenario else "",
+        *(_REMARKS.get(relation), row.state.comment),
+    ]
+    return _filled(
+        code=target.code + target.extension,
+        display=titles.get(target.code),
+        equivalence=_EQUIVALENCES[relation],
+        comment=" ".join(filter(None, remarks)),
+        extension=_extensions(
+            relation=None if relation is target.relation else target.relation,
+            approximate=None if target.approximate or relation is Relation.EQUIVALENT else False,
+            scenario=target.scenario or None,
+            choice_list=target.choice_list or None,
+        ),
+    )
+
+
+def read(file: MapFile) -> Listing | None:
+    name, text = file.member.name, file.contents
+    if not isinstance(text, str) or not re.match(r"\s*(\{|<\?xml|<ConceptMap)", text):
+        return None
+    left_out, scenarios = Counter[str](), Counter[str]()
+    rows: list[tables.TableRow] = []
+    resource = _resource(name, text)
+    for number, group in enumerate(_list(resource, "group", name), 1):
+        left_out["a rule for unmapped codes"] += "unmapped" in group
+        for index, element in enumerate(_list(group, "element", f"{name}, group {number}"), 1):
+            place = f"{name}, group {number}, element {index}"
+            if "code" in element:
+                rows += _rows(place, group, element, scenarios)
+            else:
+                left_out["there is no source"] += 1
+    status = _text(resource, "status", name).strip().lower()
+    # Our own draft is one because of its undecided rows, and says which they are.
+    is_own_draft = status == "draft" and any(row["marked_undecided"] for row in rows)
+    is_withheld = status in ("draft", "retired") and not is_own_draft
+    listing = fitting_listing(
+        "FHIR ConceptMap", list(map(_undecided, rows)) if is_withheld else rows, file
+    )
+    listing.left_out.update(left_out)
+    if is_withheld:
+        remark = Remark(
+            f"The ConceptMap's status is {status}, so none of its rows counts as decided. "
+            'If it has been approved, set its status to "active".'
+        )
+        listing = replace(listing, rejected=(), remarks=(*listing.remarks, remark))
+    return replace(listing, unsaid=frozenset([] if _EXTENSION in text else ["approximate"]))
+
+
+def _undecided(row: tables.TableRow) -> tables.TableRow:
+    if row["status"] in ("", Status.FLAGGED) or is_rejected(row):
+        return row
+    return row.with_cells(status=Status.PROPOSED, decided_by="", decided_at="")
+
+
+def _resource(name: str, text: str) -> _Node:
+    if text.lstrip().startswith("<"):
+        raise IcdeskError(f"{name} is XML. If it is a ConceptMap, save it as JSON.")
+    try:
+        resource: _Node = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise IcdeskError(f"{name} is damaged or cut short ({error}). Get it again.") from error
+    if resource.get("resourceType") == "Bundle":
+        inner = [entry.get("resource") for entry in _list(resource, "entry", name)]
+        found = [r for r in inner if isinstance(r, dict) and r.get("resourceType") == "ConceptMap"]
+        resource = found[0] if len(found) == 1 else resource
+    if resource.get("resourceType") != "ConceptMap":
+        raise IcdeskError(f"{name} is JSON, but not one FHIR ConceptMap. Give the map by itself.")
+    return resource
+
+
+def _list(node: _Node, name: str, place: str) -> list[_Node]:
+    items = node.get(name, [])
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise IcdeskError(f"{place}: {name} must be a list of objects. Mend the ConceptMap.")
+    return items
+
+
+def _text(node: _Node, name: str, place: str) -> str:
+    value = node.get(name, "")
+    if not isinstance(value, str):
+        raise IcdeskError(
+            f"{place}: {name} is not text, and a number may have lost its zeros. Put it in quotes."
+        )
+    return _storable(value, place)
+
+
+def _storable(text: str, place: str) -> str:
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise IcdeskError(f"{place} holds a NUL or half a surrogate pair. Remove that escape.")
+    return text
+
+
+def _extended(node: _Node, place: str) -> dict[str, str]:
+    if "modifierExtension" in node:
+        raise IcdeskError(
+            f"{place} has a modifierExtension, which changes its meaning in a way that icdesk "
+            "does not know. Remove it, or the element."
+        )
+    return {
+        url.removeprefix(_EXTENSION): _storable(str(value), place)
+        for extension in _list(node, "extension", place)
+        if (url := _text(extension, "url", place)).startswith(_EXTENSION)
+        for name, value in extension.items()
+        if name.startswith("value")
+    }
+
+
+def _rows(
+    place: str, group: _Node, element: _Node, scenarios: Counter[str]
+) -> Iterator[tables.TableRow]:
+    code, targets = _text(element, "code", place), _list(element, "target", place)
+    if "noMap" in element or not all("equivalence" in target for target in targets):
+        raise IcdeskError(f"{place}: a target has no equivalence. Give the map as FHIR R4, not R5.")
+    cells = {
+        "source": code,
+        "source_title": _text(element, "display", place),
+        "source_system": _text(group, "source", place),
+        "target_system": _text(group, "target", place),
+    }
+    ours = _extended(element, place)
+    if not targets:
+        yield tables.TableRow(place, 0, cells)
+    remarks = [_conditions(place, target, cells["target_system"]) for target in targets]
+    if any(remarks):
+        cells["status"] = Status.FLAGGED
+    for target, remark in zip(targets, remarks, strict=True):
+        row = tables.TableRow(place, 0, {"status": Status.IMPORTED} | cells)
+        row = row.with_cells(**_target_cells(place, target, remark))
+        if ours:
+            row = row.with_cells(**{"comment": ""} | ours)
+        if ours.get("status") in UNDECIDED:
+            row = row.with_cells(marked_undecided="yes")
+        yield from _with_products(row, target, scenarios)
+
+
+def _target_cells(place: str, target: _Node, remark: str) -> dict[str, str]:
+    comment, equivalence = _text(target, "comment", place), _text(target, "equivalence", place)
+    cells = {
+        "target": _text(target, "code", place),
+        "target_title": _text(target, "display", place),
+        "comment": "; ".join(filter(None, [comment, remark])),
+    }
+    # Our comments outlast a tool that strips extensions.
+    if comment.startswith(_UNDECIDED):
+        cells |= {"status": Status.PROPOSED, "marked_undecided": "yes"}
+    if part := _PART_READ.search(comment.removeprefix(_UNDECIDED).lstrip()[: len(_PART) + 12]):
+        cells["choice_list"], cells["scenario"] = part.groups()
+    cells |= _extended(target, place)
+    is_finer = equivalence == _EQUIVALENCES[Relation.UNSPECIFIED] and "relation" in cells
+    return cells if is_finer else cells | {"relation": equivalence}
+
+
+def _conditions(place: str, target: _Node, system: str) -> str:
+    """What an entry cannot hold, for a person to judge."""
+    others = [p for p in _list(target, "product", place) if p.get("system", system) != system]
+    conditions = "; ".join(
+        f"{_text(target, 'code', place)} {verb} {node.get('property')} = {node.get('value')}"
+        for verb, nodes in (
+            ("depends on", _list(target, "dependsOn", place)),
+            ("also gives", others),
+        )
+        for node in nodes
+    )
+    return _storable(conditions, place)
+
+
+def _with_products(
+    row: tables.TableRow, target: _Node, scenarios: Counter[str]
+) -> list[tables.TableRow]:
+    """Products in the target's own system are codes that must accompany it."""
+    system = row["target_system"]
+    products = [p for p in _list(target, "product", row.place) if p.get("system", system) == system]
+    if not products:
+        return [row]
+    scenarios[row["source"]] += 1
+    scenario = str(scenarios[row["source"]])
+    codes = [row["target"], *(_text(product, "value", row.place) for product in products)]
+    relation = row["relation"] if row["relation"] == "disjoint" else ""
+    return [
+        row.with_cells(target=code, relation=relation, scenario=scenario, choice_list=str(number))
+        for number, code in enumerate(codes, 1)
+    ]

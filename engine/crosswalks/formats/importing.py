@@ -1,0 +1,312 @@
+"""Storing a map that was read from a file, as one action."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from icdesk.db import log, teams
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Classification
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.entries import Entry
+from icdesk.db.crosswalks.rows import Role, Row, RowState, Status, compact_json
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store, now
+from icdesk.engine.codesets import catalog
+from icdesk.engine.crosswalks import map_names
+from icdesk.engine.crosswalks.formats.links import ColumnChoices, Fault, Remark, listed
+from icdesk.engine.crosswalks.formats.merging import (
+    KIND,
+    Effect,
+    Step,
+    completed,
+    rejection_step,
+    sparing_double_review,
+    step_for,
+)
+from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
+from icdesk.engine.crosswalks.propose.options import Granularity, default_targets
+from icdesk.engine.files.columns import Account
+
+_SPARED = (Effect.UNDER_REVIEW, Effect.DRAWN)
+_CHANGED_SINCE_PREVIEW = (
+    "Nothing was imported: the file or the map has changed since the preview. Import it again."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class MapImport:
+    name: str
+    path: Path
+    source: str
+    target: str
+    role: Role = Role.REFERENCE
+    encoding: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    overwrite: bool = False
+    dry_run: bool = False
+    columns: ColumnChoices = field(default_factory=ColumnChoices)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    file: str
+    format: str
+    effects: Mapping[Effect, int]
+    """How many sources met each effect."""
+    changes: tuple[Fault, ...]
+    """The rows of the map that change, with both versions."""
+    kept: tuple[Fault, ...]
+    """The rows that stay though the file differs, with both versions."""
+    added: tuple[Fault, ...]
+    """Sources that an existing map did not have."""
+    not_billable: tuple[Fault, ...]
+    alternatives: int
+    """Sources with several targets, in a file that cannot say whether all are required."""
+    unknown: tuple[Fault, ...]
+    contradictions: tuple[Fault, ...]
+    left_out: Mapping[str, int]
+    under_review: tuple[Fault, ...]
+    """The rows that only their double review can settle."""
+    remarks: tuple[Remark, ...]
+    columns: Account
+
+    @property
+    def headline(self) -> str:
+        effects = "; ".join(f"{count:,} {effect}" for effect, count in self.effects.items())
+        return f"Read {self.file} ({self.format}). Source codes: {effects}."
+
+    def lines(self, most: int = 20) -> Iterator[str]:
+        yield from self.columns.lines()
+        yield self.headline
+        yield from self.columns.warnings()
+        for reason, count in self.left_out.items():
+            yield f"Rows left out ({reason}): {count:,}."
+        for remark in self.remarks:
+            yield f"{remark.text}: {len(remark.rows):,}" if remark.rows else remark.text
+            yield from listed(remark.rows, most).splitlines()
+        if self.alternatives:
+            yield f"Sources with several targets, read as alternatives (OR): {self.alternatives:,}."
+        for heading, faults in (
+            ("Rows kept out for unknown codes", self.unknown),
+            ("Sources kept out for contradictory rows", self.contradictions),
+            ("Sources outside the map, which are added to it", self.added),
+            ("Sources with a target that is not billable", self.not_billable),
+            ("Rows under double review, which no import settles", self.under_review),
+            ("Rows kept, though the file differs", self.kept),
+            ("Rows that change", self.changes),
+        ):
+            if faults:
+                yield f"{heading}: {len(faults):,}"
+                yield from listed(faults, most).split("\n")
+
+
+def import_map(
+    store: Store, request: MapImport, user: str, preview: ImportReport | None = None
+) -> ImportReport:
+    """With the report of a dry run as `preview`, it imports only if that still holds."""
+    _check_role(store, request)
+    map_names.check_names(store, request.name, request.source, request.target, request.role)
+    source, target = (catalog.code_set(store, name) for name in (request.source, request.target))
+    targets = code_sets.load(store, target)
+    reading = read_map(
+        *(request.path, code_sets.load(store, source), targets, request.encoding),
+        source_column=request.source_column,
+        target_column=request.target_column,
+        columns=request.columns,
+    )
+    states, left_out = _usable(reading, request.role)
+    with store.snapshot():
+        position, map_ = log.position(store), maps.find(store, request.name)
+        rows = _by_source(maps.each_row(store, map_)) if map_ else {}
+        share = teams.double_share(store, map_.scope) if map_ else 0.0
+    mentioned = dict.fromkeys([*states, *reading.denied])
+
+    def planned(sources: Collection[str], rows: Mapping[str, Row]) -> dict[str, Step]:
+        said = {source: states[source] for source in sources if source in states}
+        steps = {s.source: s for s in _steps(reading, said, rows, user, request.overwrite)}
+        # A rejection counts unless the file says what the source maps to instead.
+        for source in sources:
+            is_open = source not in said or said[source].status is Status.PROPOSED
+            if is_open and source in reading.denied and source in rows:
+                denied = reading.denied[source]
+                if step := rejection_step(rows[source], denied, overwrite=request.overwrite):
+                    steps[source] = step
+        return {source: sparing_double_review(step, share) for source, step in steps.items()}
+
+    def reported(steps: Iterable[Step]) -> ImportReport:
+        return _report(reading, list(steps), left_out, request.role, targets, is_new=not rows)
+
+    steps = planned(mentioned, rows)
+    if not steps:
+        raise _nothing_to_import(reading, left_out)
+    report = reported(steps.values())
+    if preview and report != preview:
+        raise IcdeskError(_CHANGED_SINCE_PREVIEW)
+    if request.dry_run or not (changes := _changes(steps)):
+        return report
+    with store.writing():
+        stored = map_names.ensure_map(store, request.name, source, target, request.role)
+        if map_ and stored != map_:
+            raise IcdeskError(
+                f"Nothing was imported: {map_.name!r} has just been renamed or deleted. "
+                "Check the name, and import it again."
+            )
+        if teams.double_share(store, stored.scope) != share:
+            raise IcdeskError(
+                f"Nothing was imported: the double review of {stored.name!r} has just been "
+                "changed. Import it again."
+            )
+        # Reviewers went on while the steps were planned, so their rows are planned again.
+        touched = sorted(log.changed_since(store, stored.scope, position) & mentioned.keys())
+        revised = planned(touched, _by_source(maps.rows_of(store, stored, touched)))
+        earlier = [steps.pop(code) for code in touched if code in steps]
+        if preview and touched and reported(revised.values()) != reported(earlier):
+            raise IcdeskError(_CHANGED_SINCE_PREVIEW)
+        changes = {code: c for code, c in changes.items() if code in steps}
+        if changes := changes | _changes(revised):
+            detail = compact_json({"file": reading.name, "format": reading.format})
+            log.record(store, stored.scope, user, KIND, changes.values(), detail=detail)
+            maps.add_rows(store, stored, states)
+    return reported((steps | revised).values()) if touched else report
+
+
+def _by_source(rows: Iterable[Row]) -> dict[str, Row]:
+    return {row.source.value: row for row in rows}
+
+
+def _report(
+    reading: MapReading,
+    steps: Sequence[Step],
+    left_out: Mapping[str, int],
+    role: Role,
+    targets: Classification,
+    *,
+    is_new: bool,
+) -> ImportReport:
+    changing = [step for step in steps if step.is_change]
+    effects = (s.effect if s.row or role is Role.WORKING else Effect.STORED for s in steps)
+    added = [] if is_new else [step.source for step in steps if not step.row]
+    return ImportReport(
+        *(reading.name, reading.format, dict(Counter(effects))),
+        changes=tuple(_difference(step, step.row) for step in changing if step.row),
+        kept=tuple(_difference(s, s.row) for s in steps if s.row and s.effect is Effect.KEPT),
+        added=tuple(Fault(reading.places[source], source) for source in added),
+        not_billable=_not_billable(reading, changing, targets) if role is Role.WORKING else (),
+        alternatives=sum(_is_open(step.state, reading) for step in changing),
+        unknown=reading.unknown,
+        contradictions=reading.contradictions,
+        left_out=left_out,
+        under_review=tuple(_under_review(step) for step in steps if step.effect in _SPARED),
+        remarks=reading.remarks,
+        columns=reading.columns,
+    )
+
+
+def _under_review(step: Step) -> Fault:
+    """Never says what a reviewer chose."""
+    is_conflict = step.state.status is Status.CONFLICT
+    return Fault(step.source, "awaits adjudication" if is_conflict else "needs two blind opinions")
+
+
+def _check_role(store: Store, request: MapImport) -> None:
+    map_ = maps.find(store, request.name)
+    if map_ is None or map_.role is request.role:
+        return
+    remedy = {
+        Role.FROZEN: "and never changes. Import into the map that it came from",
+        Role.WORKING: "not a reference. Add --as decisions to import into it",
+        Role.REFERENCE: "and takes no decisions. Use --as reference",
+    }[map_.role]
+    raise IcdeskError(f"{map_.name!r} is a {map_.role} map, {remedy}, or give another name.")
+
+
+def _steps(
+    reading: MapReading,
+    states: Mapping[str, RowState],
+    rows: Mapping[str, Row],
+    user: str,
+    overwrite: bool,
+) -> list[Step]:
+    at, steps, unsure = now(), [], []
+    for code, said in states.items():
+        row = rows.get(code)
+        state = completed(said, row, reading.unsaid)
+        here = row.entry if row else None
+        if _is_open(state, reading) and (here.scenarios if here else reading.had_scenarios):
+            unsure.append(Fault(reading.places[code], f"{code} has several targets"))
+        steps.append(step_for(code, row, state, user, at, overwrite=overwrite))
+    if unsure:
+        raise IcdeskError(
+            f"Nothing was imported: {reading.name} has no scenario and choice_list columns, so "
+            f"required codes (AND) would pass for alternatives (OR):\n{listed(unsure)}\n"
+            "Put the columns back, or add them empty if these are all alternatives."
+        )
+    return steps
+
+
+def _is_open(state: RowState, reading: MapReading) -> bool:
+    """Whether the entry is an OR only because the file has no way to say AND."""
+    entry = state.entry
+    return "scenario" in reading.unsaid and bool(
+        entry and entry.singles[1:] and not entry.scenarios
+    )
+
+
+def _not_billable(
+    reading: MapReading, steps: Sequence[Step], targets: Classification
+) -> tuple[Fault, ...]:
+    if default_targets(targets.system) is not Granularity.BILLABLE:
+        return ()
+    headings = {code.value for code in targets.codes if not code.billable}
+    return tuple(
+        Fault(reading.places[step.source], f"{step.source} maps to {', '.join(found)}")
+        for step in steps
+        if step.state.entry and (found := [c for c in step.state.entry.codes if c in headings])
+    )
+
+
+def _usable(reading: MapReading, role: Role) -> tuple[Mapping[str, RowState], Mapping[str, int]]:
+    states, left_out = reading.states, Counter(reading.left_out)
+    if role is Role.REFERENCE:
+        states = {code: states[code] for code in reading.entries}
+        left_out["undecided, or none in scope"] = len(reading.states) - len(states)
+    elif faults := reading.unknown + reading.contradictions:
+        raise IcdeskError(
+            f"Nothing was imported, because of these rows:\n{listed(faults)}\n"
+            "Mend or delete them, or check the releases of --source and --target."
+        )
+    return states, dict(+left_out)
+
+
+def _nothing_to_import(reading: MapReading, left_out: Mapping[str, int]) -> IcdeskError:
+    reasons = [f"{reason}: {count:,}" for reason, count in left_out.items()]
+    reasons += map(str, (reading.unknown + reading.contradictions)[:3])
+    remarks = "".join(f"\n{remark.text}" for remark in reading.remarks if not remark.rows)
+    return IcdeskError(
+        f"{reading.name} has no row to import ({'; '.join(reasons)}). "
+        f"Check the file. Only --as decisions takes undecided rows.{remarks}"
+    )
+
+
+def _changes(steps: Mapping[str, Step]) -> dict[str, log.Change]:
+    return {
+        source: log.Change(source, step.row.stored_state if step.row else None, step.state.dumps())
+        for source, step in steps.items()
+        if step.is_change
+    }
+
+
+def _difference(step: Step, row: Row) -> Fault:
+    here, there = _told(row.entry, row.state), _told(step.state.entry, step.state)
+    if step.rejected:
+        there = f"{step.rejected} is rejected{', so the row is flagged' if step.is_change else ''}"
+    return Fault(step.source, f"here {here}; in the file {there}")
+
+
+def _told(entry: Entry | None, state: RowState) -> str:
+    signer = f" by {state.decided_by}" if state.decided_by else ""
+    comment = f', "{state.comment}"' if state.comment else ""
+    return f"{entry or 'no entry'} ({state.status}{signer}{comment})"

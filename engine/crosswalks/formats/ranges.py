@@ -1,0 +1,128 @@
+"""Ranges of source codes, such as A00-A09, written out as the codes of the source set."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from icdesk.db.codesets.codes import Classification, Code, Kind, System
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.code_patterns import is_code, stems
+from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.crosswalks.formats.links import Fault, Link, Listing, Remark
+
+MAX_EXPANDED_ROWS = 1_000_000
+_BETWEEN_ENDS = re.compile(r"(?<!\.)[-\u2010-\u2015\u2212]|\.\.+|…| (?:to|through|thru|bis) ", re.I)
+_LONGEST_RANGE = 60
+# Sorts after every character of a code.
+_AFTER_ALL = "~"
+# The ICD-10-CM categories that do not stand where they sort, each with the one that it follows.
+_FOLLOWS = {
+    "C4A": "C43",
+    "C7A": "C75",
+    "C7B": "C75",
+    "D3A": "D36",
+    "I1A": "I16",
+    "I5A": "I52",
+    "J4A": "J44",
+    "M1A": "M10",
+    "Z3A": "Z36",
+}
+
+
+def range_ends(text: str) -> tuple[str, str] | None:
+    """The two sides of what is written like a range, whether or not they are codes."""
+    if len(text) > _LONGEST_RANGE:
+        return None
+    ends = [end.strip() for end in _BETWEEN_ENDS.split(text)]
+    return (ends[0], ends[1]) if len(ends) == 2 and all(ends) else None
+
+
+class Ranges:
+    def __init__(self, classification: Classification) -> None:
+        self._classification = classification
+        self._system = classification.system
+
+    def expanded(self, listing: Listing) -> Listing:
+        """A code that has a row of its own is an exception to a range that holds it."""
+        links = [*listing.links, *listing.rejected, *listing.withdrawn]
+        members: dict[str, list[str]] = {}
+        total = 0
+        for link in links:
+            if link.source not in members:
+                members[link.source] = self._members(link.source)
+            total += len(members[link.source])
+            if total > MAX_EXPANDED_ROWS:
+                raise IcdeskError(
+                    f"{link.place}: the ranges stand for over {MAX_EXPANDED_ROWS:,} rows. "
+                    "Check them, or split the file."
+                )
+        if not total:
+            return listing
+        own = defaultdict(set)
+        for link in listing.links:
+            own[canonical(self._system, link.source)].add(link.targets)
+
+        def written_out(links: Sequence[Link]) -> Iterator[Link]:
+            for link in links:
+                codes = [code for code in members[link.source] if code not in own]
+                yield from (replace(link, source=code) for code in codes)
+                if not members[link.source]:
+                    yield link
+
+        ranges = [link for link in listing.links if members[link.source]]
+        sizes = (Fault(r.place, f"{r.source} holds {len(members[r.source]):,}") for r in ranges)
+        exceptions = (
+            Fault(link.place, f"{code} of {link.source}")
+            for link in ranges
+            for code in members[link.source]
+            if code in own and link.targets not in own[code]
+        )
+        return replace(
+            listing,
+            links=list(written_out(listing.links)),
+            rejected=tuple(written_out(listing.rejected)),
+            withdrawn=tuple(written_out(listing.withdrawn)),
+            remarks=(
+                *listing.remarks,
+                *Remark.of("Ranges, read as the source set's codes", sizes),
+                *Remark.of("Codes in a range that follow their own row instead", exceptions),
+            ),
+        )
+
+    def _members(self, text: str) -> list[str]:
+        """The codes that lie wholly in a range. Empty for any other text."""
+        ends = None if self._system is System.OTHER else range_ends(text)
+        if ends is None:
+            return []
+        first, last = (canonical(self._system, end) for end in ends)
+        if not (is_code(self._system, first) and is_code(self._system, last)):
+            return []
+        start, stop = (
+            bisect_left(self._ordered, edge, key=lambda code: self._position(code.value))
+            for edge in (self._position(first), self._position(last) + _AFTER_ALL)
+        )
+        following = self._ordered[stop].value if stop < len(self._ordered) else ""
+        return [
+            code.value
+            for code in self._ordered[start:stop]
+            # A category that goes on past the end is not wholly inside.
+            if not following.startswith(code.value) and code.value not in stems(self._system, last)
+            if code.billable or not self._system.is_us
+        ]
+
+    @cached_property
+    def _ordered(self) -> list[Code]:
+        codes = (code for code in self._classification.codes if code.kind is Kind.CODE)
+        return sorted(codes, key=lambda code: self._position(code.value))
+
+    def _position(self, code: str) -> str:
+        """Sorts as the classification is printed."""
+        if self._system is System.ICD9CM and code.startswith("E"):
+            # The E codes follow the V codes.
+            return f"W{code}"
+        if self._system is System.ICD10CM and code[:3] in _FOLLOWS:
+            return f"{_FOLLOWS[code[:3]]}{_AFTER_ALL * 2}{code}"
+        return code

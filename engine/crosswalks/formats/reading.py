@@ -1,0 +1,264 @@
+"""Reading a map from a file of any known format, against two code sets."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from icdesk.db.codesets.codes import Classification, System
+from icdesk.db.crosswalks.entries import Entry, Target
+from icdesk.db.crosswalks.rows import RowState, Status
+from icdesk.db.errors import IcdeskError
+from icdesk.db.limits import check_comment
+from icdesk.engine.codesets.daggers import ASTERISK, DAGGERS
+from icdesk.engine.crosswalks.formats import fhir, gem, refset, sssom, table_reader, usagi, who
+from icdesk.engine.crosswalks.formats.accounting import account_of
+from icdesk.engine.crosswalks.formats.links import (
+    ColumnChoices,
+    Fault,
+    Link,
+    Listing,
+    MapFile,
+    Remark,
+)
+from icdesk.engine.crosswalks.formats.ranges import Ranges
+from icdesk.engine.crosswalks.formats.system_check import CodeLookup, MisfitError, check_fit
+from icdesk.engine.files.columns import Account
+from icdesk.engine.files.members import read_members
+
+# Each answers None to a file that is not its own. Whatever is left is read as a plain table.
+_FORMATS: tuple[Callable[[MapFile], Listing | None], ...] = (
+    gem.read,
+    fhir.read,
+    who.read,
+    sssom.read,
+    usagi.read,
+    refset.read,
+)
+_EMPTY = (Status.NO_MAP, Status.NONE_IN_SCOPE)
+
+
+@dataclass(frozen=True)
+class MapReading:
+    name: str
+    """The file that was read, with the archive that held it."""
+    format: str
+    states: Mapping[str, RowState]
+    """What the file says about each source, decided or not."""
+    unknown: tuple[Fault, ...]
+    """Rows kept out because a code is not in its set."""
+    contradictions: tuple[Fault, ...]
+    """Sources kept out because their rows disagree."""
+    left_out: Mapping[str, int]
+    """Rows that are no link between codes, by reason."""
+    places: Mapping[str, str]
+    """Where each source is first named."""
+    unsaid: frozenset[str]
+    had_scenarios: bool
+    """These two as in `Listing`."""
+    denied: Mapping[str, Sequence[Link]]
+    """For each source, the rows that reject or withdraw a target."""
+    remarks: tuple[Remark, ...]
+    columns: Account
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        return settled_entries(self.states)
+
+
+def settled_entries(states: Mapping[str, RowState]) -> dict[str, Entry]:
+    """The entries that can serve as a reference. Finding nothing in one chapter is not one."""
+    return {
+        source: state.entry
+        for source, state in states.items()
+        if state.entry is not None
+        and state.status.is_decided
+        and state.status is not Status.NONE_IN_SCOPE
+    }
+
+
+def read_map(
+    path: Path,
+    source: Classification,
+    target: Classification,
+    encoding: str | None = None,
+    *,
+    source_column: str | None = None,
+    target_column: str | None = None,
+    columns: ColumnChoices | None = None,
+) -> MapReading:
+    chosen = (source_column, target_column, columns or ColumnChoices())
+    files = [
+        MapFile(member, source.system, target.system, encoding, *chosen)
+        for member in read_members(path)
+    ]
+    sources, targets = CodeLookup(source), CodeLookup(target)
+    file, listing = _the_fitting_one(path, files, sources, targets, Ranges(source))
+    account = account_of(file, listing, sources, targets)
+    unknown, by_source = [], defaultdict(list)
+    for link in listing.links:
+        found = _looked_up(link, sources, targets)
+        if isinstance(found, Fault):
+            unknown.append(found)
+        else:
+            by_source[found.source].append(found)
+    faults = {code: fault for code, links in by_source.items() if (fault := _contradiction(links))}
+    faults |= _split_pairs(listing.links, sources, targets)
+    faults |= _both_ways(listing.rejected, by_source, sources, targets)
+    states = {code: _state(links) for code, links in by_source.items() if code not in faults}
+    return MapReading(
+        *(file.member.name, listing.format, states, tuple(unknown), tuple(faults.values())),
+        left_out=dict(+listing.left_out),
+        places={code: links[0].place for code, links in by_source.items()},
+        unsaid=listing.unsaid,
+        had_scenarios=listing.had_scenarios,
+        denied=_denied(listing, by_source, sources, targets),
+        remarks=listing.remarks,
+        columns=account,
+    )
+
+
+def _the_fitting_one(
+    path: Path, files: Sequence[MapFile], source: CodeLookup, target: CodeLookup, ranges: Ranges
+) -> tuple[MapFile, Listing]:
+    fitting: list[tuple[MapFile, Listing]] = []
+    refusals = []
+    for file in files:
+        try:
+            listing = next(filter(None, (read(file) for read in _FORMATS)), None)
+            listing = ranges.expanded(listing or table_reader.read(file))
+            check_fit(file.member.name, listing, source, target)
+            # WHO ships each map twice, as text and as a workbook.
+            if not any(_content(listing) == _content(other) for _, other in fitting):
+                fitting.append((file, listing))
+        except IcdeskError as refusal:
+            refusals.append(refusal)
+    if len(fitting) > 1:
+        names = (file.member.name for file, _ in fitting)
+        raise IcdeskError(
+            f"{path} holds several such maps ({', '.join(names)}). "
+            f"{'Give' if path.is_dir() else 'Unpack it, and give'} just one."
+        )
+    if fitting:
+        return fitting[0]
+    if len(refusals) == 1:
+        raise refusals[0]
+    refusals.sort(key=lambda refusal: not isinstance(refusal, MisfitError))
+    reasons = "\n".join(map(str, refusals[:5]))
+    raise IcdeskError(f"No file in {path} can be read as this map.\n{reasons}")
+
+
+def _content(listing: Listing) -> list[Link]:
+    return [replace(link, place="") for link in listing.links]
+
+
+def _split_pairs(
+    links: Sequence[Link], sources: CodeLookup, targets: CodeLookup
+) -> dict[str, Fault]:
+    """Rows are alternatives, which a dagger code and an asterisk code hardly are."""
+    if targets.system is System.OTHER:
+        return {}
+    singles = [(link, t.code) for link in links for t in link.targets if not t.scenario]
+    daggered = {sources.find(link.source) for link, code in singles if code.endswith(DAGGERS)}
+    cause = (
+        "has a dagger code and an asterisk code in separate rows: write the pair in one cell, "
+        "or remove the marks from alternatives"
+    )
+    return {
+        source: Fault(link.place, f"{source} {cause}")
+        for link, code in singles
+        if code.endswith(ASTERISK) and (source := sources.find(link.source)) and source in daggered
+    }
+
+
+def _looked_up(link: Link, sources: CodeLookup, targets: CodeLookup) -> Link | Fault:
+    source = sources.find(link.source)
+    if source is None:
+        return Fault(link.place, sources.complaint("source", link.source))
+    found = []
+    for target in link.targets:
+        code = targets.find(target.code)
+        if code is None or not targets.knows_extension(target.extension):
+            return Fault(link.place, targets.complaint("target", target.code + target.extension))
+        found.append(replace(target, code=code))
+    return replace(link, source=source, targets=tuple(found))
+
+
+def _codes(link: Link) -> list[tuple[str, str]]:
+    return [(target.code, target.extension) for target in link.targets]
+
+
+def _denied(
+    listing: Listing, kept: Mapping[str, list[Link]], sources: CodeLookup, targets: CodeLookup
+) -> dict[str, list[Link]]:
+    mapped = {(source, *_codes(link)) for source, links in kept.items() for link in links}
+    denied = defaultdict(list)
+    for link in (*listing.rejected, *listing.withdrawn):
+        found = _looked_up(link, sources, targets)
+        if isinstance(found, Link) and (found.source, *_codes(found)) not in mapped:
+            denied[found.source].append(found)
+    return dict(denied)
+
+
+def _both_ways(
+    rejected: Sequence[Link],
+    kept: Mapping[str, list[Link]],
+    sources: CodeLookup,
+    targets: CodeLookup,
+) -> dict[str, Fault]:
+    return {
+        found.source: Fault(link.place, f"this rejects what {other.place} maps")
+        for link in rejected
+        if isinstance(found := _looked_up(link, sources, targets), Link) and found.targets
+        for other in kept.get(found.source, ())
+        if _codes(other) == _codes(found)
+    }
+
+
+def _contradiction(links: Sequence[Link]) -> Fault | None:
+    first = links[0]
+    status = next((link.state.status for link in links if link.state), None)
+    said: dict[tuple[object, ...], Target] = {}
+    for link in links:
+        if bool(link.targets) != bool(first.targets):
+            return Fault(link.place, f"{link.source} has both a target and no map")
+        if link.state and link.state.status is not status:
+            cause = f"{link.source} is both {status} and {link.state.status}"
+            return Fault(link.place, f"{cause}: give all its rows one status")
+        for t in link.targets if len(link.targets) == 1 else ():
+            if said.setdefault((t.code, t.extension, t.scenario, t.choice_list), t) != t:
+                cause = f"{link.source} maps to {t.code} twice, with different relations or flags"
+                return Fault(link.place, cause)
+    if status in _EMPTY and first.targets:
+        remedy = "clear the target, or make the status accepted"
+        return Fault(first.place, f"{first.source} is {status} but has a target: {remedy}")
+    if status in (Status.ACCEPTED, Status.IMPORTED) and not first.targets:
+        remedy = "give one, or write `no map` in its place"
+        return Fault(first.place, f"{first.source} is decided but has no target: {remedy}")
+    return None
+
+
+def _state(links: Sequence[Link]) -> RowState:
+    entry = _entry(links)
+    unsigned = RowState(Status.IMPORTED if entry.targets else Status.NO_MAP)
+    state = next((link.state for link in links if link.state), unsigned)
+    comment = "; ".join(dict.fromkeys(link.comment for link in links if link.comment))
+    check_comment(comment, links[0].place)
+    has_entry = entry.targets or state.status.is_decided
+    return replace(state, entry=entry if has_entry else None, comment=comment)
+
+
+def _entry(links: Sequence[Link]) -> Entry:
+    """Rows are alternatives, and one with several targets is a scenario of its own."""
+    scenario = max((t.scenario for link in links for t in link.targets), default=0)
+    targets: list[Target] = []
+    for together in dict.fromkeys(link.targets for link in links):
+        if len(together) > 1:
+            scenario += 1
+            targets += [
+                replace(t, scenario=scenario, choice_list=n) for n, t in enumerate(together, 1)
+            ]
+        else:
+            targets += together
+    return Entry(tuple(targets))

@@ -1,0 +1,81 @@
+"""WHO's mapping tables between ICD-10 and ICD-11, as text or as a workbook."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from icdesk.db.codesets.codes import System
+from icdesk.engine.crosswalks.formats.cells import is_no_map, key, listing_of
+from icdesk.engine.crosswalks.formats.links import Layout, Listing, MapFile
+from icdesk.engine.crosswalks.formats.review_columns import reviewed_table
+from icdesk.engine.files.tables import NoHeaderError, Table, TableRow
+
+_PARTS = {"": ("code", ""), " chapter": ("chapter",), " title": ("title",), " kind": ("classkind",)}
+_COLUMNS = {
+    revision + part: [f"{start}{revision}{end}" for end in ends for start in ("icd", "")]
+    for revision in ("10", "11")
+    for part, ends in _PARTS.items()
+}
+_HARMLESS = (
+    *("ICD-11 Foundation URI", "Linearization (release) URI"),
+    *("Depth", "10DepthInKind", "11DepthInKind"),
+)
+_TO_ELEVEN = ((System.ICD10, System.ICD11), (System.ICD10AM, System.ICD11))
+_FROM_ELEVEN = tuple((new, old) for old, new in _TO_ELEVEN)
+# A range, or a chapter's number in Roman or Arabic numerals.
+_GROUP = re.compile(r"\w+-\w+|[IVX]+|\d\d?")
+
+
+def read(file: MapFile) -> Listing | None:
+    try:
+        reviewed = reviewed_table(file, _COLUMNS, ("10", "11"))
+    except NoHeaderError:
+        return None
+    table = reviewed.table
+    if not ("11 kind" in table.roles or {"10 chapter", "11 chapter"} <= table.roles):
+        return None
+    source, target = ("10", "11") if _starts_from_ten(table) else ("11", "10")
+    for named, side in ((file.source_column, source), (file.target_column, target)):
+        if named and key(named) not in _COLUMNS[side]:
+            return None
+    rows, left_out = [], Counter[str]()
+    for row in table.rows:
+        if reason := _why_left_out(row, source, target):
+            left_out[reason] += 1
+        else:
+            # Only its empty kind tells WHO's no map from a block, which has no code either.
+            blank = "no map" if f"{target} kind" in table.roles and not row["status"] else ""
+            rows.append(row.with_cells(source=row[source], target=row[target] or blank))
+    systems = _TO_ELEVEN if source == "10" else _FROM_ELEVEN
+    as_declared = replace(file, source=systems[0][0], target=systems[0][1])
+    listing = listing_of("WHO map", reviewed.settled(rows, as_declared.source), as_declared)
+    return replace(
+        listing,
+        left_out=listing.left_out + left_out,
+        systems=systems,
+        remarks=listing.remarks + reviewed.remarks,
+        layout=Layout(table, _HARMLESS, unused=reviewed.unused, takes_roles=True),
+    )
+
+
+def _starts_from_ten(table: Table) -> bool:
+    """Only a target is ever a cluster or "No Mapping". Failing those, the source comes first."""
+    if any(is_no_map(row["10"]) for row in table.rows):
+        return False
+    if "10 kind" in table.roles or any(re.search("[/&]", row["11"]) for row in table.rows):
+        return True
+    codes = (name for name in map(key, table.header) if name in _COLUMNS["10"] + _COLUMNS["11"])
+    return next(codes, "") in _COLUMNS["10"]
+
+
+def _why_left_out(row: TableRow, source: str, target: str) -> str | None:
+    if not row[source] or _GROUP.fullmatch(row[source]):
+        return "the source is a block or a chapter"
+    if _GROUP.fullmatch(row[target]) or row[f"{target} kind"].casefold() in ("block", "chapter"):
+        return "the target is a block or a chapter"
+    if target == "11" and row[target].upper().startswith("X"):
+        return "the target is an extension code alone"
+    named = (row[f"{target} {part}"] for part in ("kind", "chapter", "title"))
+    if not row[target] and any(cell and not is_no_map(cell) for cell in named):
+        return "the target has no code"
+    return None

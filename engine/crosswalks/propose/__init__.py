@@ -1,0 +1,1 @@
+"""Proposing a map's entries. Start at `run.py`."""

@@ -1,0 +1,37 @@
+"""The choices of a mapping run. Light enough for `--help` to import."""
+
+from enum import StrEnum
+
+from icdesk.db.codesets.codes import System
+
+
+class Method(StrEnum):
+    RANKED = "ranked"
+    TITLES = "titles"
+    PAPER = "paper"
+
+
+class RulePrompting(StrEnum):
+    """How the paper's method chooses within a branch."""
+
+    THINK = "think"
+    SCORE = "score"
+    OFF = "off"
+
+
+class Granularity(StrEnum):
+    BILLABLE = "billable"
+    ANY = "any"
+
+
+def job_name(map_name: str) -> str:
+    return f"map {map_name}"
+
+
+def default_sources(system: System) -> Granularity:
+    return Granularity.BILLABLE if system.is_us else Granularity.ANY
+
+
+def default_targets(system: System) -> Granularity:
+    # Every ICD-11 heading has an "unspecified" code below it, which is used in its place.
+    return Granularity.BILLABLE if system is System.ICD11 else default_sources(system)

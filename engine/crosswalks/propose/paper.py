@@ -1,0 +1,117 @@
+"""`--method paper`: hierarchy-augmented and LLM-written descriptions, then a rule-based choice."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from icdesk.db.codesets.codes import Code
+from icdesk.db.crosswalks.rows import Candidate, Proposal
+from icdesk.engine.crosswalks.propose.adviser import Adviser, Question
+from icdesk.engine.crosswalks.propose.options import Method, RulePrompting
+from icdesk.engine.crosswalks.propose.problem import CANDIDATES_KEPT, Problem, Side
+from icdesk.engine.crosswalks.propose.titles import first_of, nearest
+from icdesk.engine.models.encoders.encoder import Encoder, Vectors
+from icdesk.engine.runtime.progress import Progress, silent
+
+_SOURCES_A_BATCH = 32
+
+
+@dataclass(frozen=True)
+class PaperProposer:
+    encoder: Encoder
+    adviser: Adviser | None = None
+    hierarchy: bool = True
+    descriptions: bool = True
+    rules: str = RulePrompting.THINK
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.encoder.fingerprint}-{self.adviser.fingerprint if self.adviser else ''}"
+
+    def propose(
+        self, problem: Problem, wanted: Collection[str], progress: Progress
+    ) -> Iterator[dict[str, Proposal]]:
+        targets = problem.target.codes
+        target_vectors = self._vectors(targets, _by_value(problem.target), progress)
+        places = {code.value: place for place, code in enumerate(targets)}
+        branches = _branches(problem.target)
+        sources = [code for code in problem.source.codes if code.value in wanted]
+        above = _by_value(problem.source)
+        for start in range(0, len(sources), _SOURCES_A_BATCH):
+            batch = sources[start : start + _SOURCES_A_BATCH]
+            vectors = self._vectors(batch, above, silent)
+            ranked = list(
+                nearest(vectors, target_vectors, targets, "descriptions are close in meaning")
+            )
+            for number, code in self._picks(batch, ranked, branches):
+                cosine = round(float(vectors[number] @ target_vectors[places[code]]), 4)
+                reason = f"the language model chose it within {ranked[number][0].code}"
+                rest = (c for c in ranked[number] if c.code != code)
+                ranked[number] = (Candidate(code, min(cosine, 1), (reason,)), *rest)[
+                    :CANDIDATES_KEPT
+                ]
+            yield {
+                c.value: first_of(found, Method.PAPER)
+                for c, found in zip(batch, ranked, strict=True)
+            }
+
+    def _vectors(
+        self, codes: Sequence[Code], by_value: Mapping[str, Code], progress: Progress
+    ) -> Vectors:
+        plain = [is_a_chain(code, by_value) if self.hierarchy else code.title for code in codes]
+        views = [plain] if self.hierarchy or not self.descriptions else []
+        if self.adviser and self.descriptions:
+            written = self.adviser.describe(
+                [c.title for c in codes], progress, "describing targets"
+            )
+            views.append([text or fallback for text, fallback in zip(written, plain, strict=True)])
+        mean = np.mean(
+            [self.encoder.encode(view, progress, "encoding targets") for view in views], 0
+        )
+        return np.asarray(mean / np.linalg.norm(mean, axis=1, keepdims=True))
+
+    def _picks(
+        self,
+        batch: Sequence[Code],
+        ranked: Sequence[Sequence[Candidate]],
+        branches: Mapping[str, list[Code]],
+    ) -> Iterator[tuple[int, str]]:
+        """For each source whose nearest target is a parent, the model's choice in its branch."""
+        if self.adviser is None or self.rules == RulePrompting.OFF:
+            return
+        offers = {n: branches[found[0].code] for n, found in enumerate(ranked)}
+        offers = {n: branch for n, branch in offers.items() if len(branch) > 1}
+        questions = [
+            Question(batch[n].title, tuple(c.title for c in branch)) for n, branch in offers.items()
+        ]
+        picks = self.adviser.pick(questions, think=self.rules == RulePrompting.THINK)
+        for (number, branch), pick in zip(offers.items(), picks, strict=True):
+            if pick is not None:
+                yield number, branch[pick].value
+
+
+def is_a_chain(code: Code, by_value: Mapping[str, Code]) -> str:
+    """A sentence "X is a Y." for each step from the code up to its chapter."""
+    above = [c.title for c in _lineage(code, by_value)[1:] if c.title != c.value]
+    sentences = [f"{lower} is a {upper}." for lower, upper in pairwise([code.title, *above])]
+    return " ".join(sentences) or code.title
+
+
+def _lineage(code: Code, by_value: Mapping[str, Code]) -> list[Code]:
+    return [code, *_lineage(by_value[code.parent], by_value)] if code.parent else [code]
+
+
+def _by_value(side: Side) -> dict[str, Code]:
+    return {code.value: code for code in side.classification.codes}
+
+
+def _branches(side: Side) -> dict[str, list[Code]]:
+    """Each code with all its descendants that are in play."""
+    by_value, branches = _by_value(side), defaultdict(list)
+    for code in side.codes:
+        for holder in _lineage(code, by_value):
+            branches[holder.value].append(code)
+    return branches

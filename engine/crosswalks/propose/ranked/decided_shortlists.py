@@ -1,0 +1,54 @@
+"""Turning decisions, wherever in the code set they lie, into slates to learn from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from icdesk.db.crosswalks.entries import Entry
+from icdesk.engine.crosswalks.propose.problem import Problem
+from icdesk.engine.crosswalks.propose.ranked.adjustment import Decided
+from icdesk.engine.crosswalks.propose.ranked.model import Ranker
+from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
+from icdesk.engine.crosswalks.propose.ranked.proposer import Ranking
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.runtime.progress import Progress
+
+
+def decided_slates(
+    problem: Problem,
+    entries: Mapping[str, Entry],
+    encoder: Encoder,
+    ranker: Ranker,
+    progress: Progress,
+) -> Iterator[Decided]:
+    for part, sources in _parts(problem, entries):
+        ranking = Ranking(part, encoder, ranker, progress)
+        progress("studying the decisions", 0, 0)
+        pairs, odds = zip(*ranking.slates(sources), strict=True)
+        known = {source: entries[source] for source in sources}
+        yield Decided.among(ranking.space, Pairs.end_to_end(pairs), np.concatenate(odds), known)
+
+
+def _parts(problem: Problem, entries: Mapping[str, Entry]) -> Iterator[tuple[Problem, set[str]]]:
+    """Problems shaped like this one that between them hold the decided sources."""
+    anywhere = replace(problem.source, chapter=None)
+    by_chapter = defaultdict(set)
+    for code in anywhere.codes:
+        if code.value in entries:
+            by_chapter[None if problem.source.admits(code) else code.chapter].add(code.value)
+    if inside := by_chapter.pop(None, None):
+        yield problem, inside
+    if by_chapter and problem.target.chapter is None:
+        yield replace(problem, source=anywhere), set().union(*by_chapter.values())
+        return
+    chapters = {code.value: code.chapter for code in replace(problem.target, chapter=None).codes}
+    for chapter, sources in by_chapter.items():
+        codes = (code for source in sorted(sources) for code in entries[source].codes)
+        for commonest, _ in Counter(chapters[c] for c in codes if c in chapters).most_common(1):
+            source, target = (
+                replace(anywhere, chapter=chapter),
+                replace(problem.target, chapter=commonest),
+            )
+            yield Problem(source, target), sources

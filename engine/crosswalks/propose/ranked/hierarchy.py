@@ -1,0 +1,82 @@
+"""The structure of one side, as arrays by node."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icdesk.db.codesets.codes import Kind, System
+from icdesk.engine.crosswalks.propose.ranked.nodes import Node
+from icdesk.engine.text.words import CONVENTIONS, OTHER, UNSPECIFIED
+
+Indexes = NDArray[np.intp]
+Floats = NDArray[np.float32]
+
+_WITH = re.compile(r"\bwith\b(?! or without)", re.IGNORECASE)
+_WITHOUT = re.compile(r"(?<!with or )\bwithout\b|\buncomplicated\b", re.IGNORECASE)
+
+
+class Hierarchy:
+    def __init__(self, nodes: Sequence[Node], system: System) -> None:
+        count = len(nodes)
+        self.parent: Indexes = np.array([node.parent for node in nodes])
+        self.is_code = np.array([node.code.kind is Kind.CODE for node in nodes])
+        self.in_play = np.array([bool(node.members) for node in nodes])
+        self.children: list[list[int]] = [[] for _ in nodes]
+        self.category: Indexes = np.arange(count)
+        self.root: Indexes = np.arange(count)
+        self.depth: Indexes = np.zeros(count, np.intp)
+        for index, parent in enumerate(self.parent.tolist()):
+            if parent != index:
+                self.children[parent].append(index)
+                self.root[index] = self.root[parent]
+                if self.is_code[parent]:
+                    self.category[index] = self.category[parent]
+                    self.depth[index] = self.depth[parent] + 1
+        self.block: Indexes = self.parent[self.category]
+        self.child_count = np.array([len(children) for children in self.children])
+        self.variant_count = np.array([len(node.members) for node in nodes])
+        titles = [node.title for node in nodes]
+        self.other = _matches(OTHER, titles)
+        self.unspecified = _matches(UNSPECIFIED, titles)
+        self.has_with = _matches(_WITH, titles)
+        self.has_without = _matches(_WITHOUT, titles)
+        # ICD-11 marks residuals in the code; the older revisions mostly end them in 8 and 9.
+        other_end, unspecified_end = ("Y", "Z") if system is System.ICD11 else ("8", "9")
+        self.ends_other = np.array([node.code.value.endswith(other_end) for node in nodes])
+        self.ends_unspecified = np.array([n.code.value.endswith(unspecified_end) for n in nodes])
+        self.one_side = _bits(CONVENTIONS["opposites"].keys(), titles)
+        self.other_side = _bits(CONVENTIONS["opposites"].values(), titles)
+        self.settings = _bits(CONVENTIONS["settings"].values(), titles)
+        self.place = np.ones(count, np.float32)
+        for children in filter(None, self.children):
+            self.place[children] = np.arange(1, len(children) + 1) / len(children)
+
+    def residuals(self, node: int) -> list[int]:
+        """The children that catch what their siblings do not, and in turn theirs."""
+        found = []
+        for child in self.children[node]:
+            if self.other[child] or self.unspecified[child] or self.has_without[child]:
+                found += [child, *self.residuals(child)]
+        return found[-6:]
+
+    def lineage(self, node: int) -> list[int]:
+        """The codes above a node, nearest first."""
+        above = []
+        while self.depth[node]:
+            node = int(self.parent[node])
+            above.append(node)
+        return above
+
+
+def _matches(pattern: re.Pattern[str], titles: Sequence[str]) -> NDArray[np.bool_]:
+    return np.array([pattern.search(title) is not None for title in titles])
+
+
+def _bits(patterns: Iterable[str], titles: Sequence[str]) -> NDArray[np.int64]:
+    bits = np.zeros(len(titles), np.int64)
+    lowered = [title.lower() for title in titles]
+    for bit, pattern in enumerate(patterns):
+        bits[_matches(re.compile(rf"\b({pattern})\b"), lowered)] |= 1 << bit
+    return bits

@@ -1,0 +1,73 @@
+"""Candidate pairs with their features, as one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The rows of one source are consecutive, and make its slate."""
+
+    sources: Indexes
+    targets: Indexes
+    best_names: Indexes
+    columns: tuple[str, ...]
+    values: Floats
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.values[:, self.columns.index(column)]
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    @cached_property
+    def starts(self) -> Indexes:
+        return np.flatnonzero(np.diff(self.sources, prepend=-1))
+
+    @cached_property
+    def slate(self) -> Indexes:
+        """For each row, the number of its slate."""
+        return np.asarray(np.cumsum(np.diff(self.sources, prepend=-1) != 0) - 1)
+
+    def slates(self) -> list[slice]:
+        bounds = [*self.starts.tolist(), len(self)]
+        return list(map(slice, bounds[:-1], bounds[1:]))
+
+    def behind_best(self, values: Floats) -> Floats:
+        """Each value less the greatest in its slate."""
+        return np.asarray(values - np.maximum.reduceat(values, self.starts)[self.slate])
+
+    def order(self, scores: Floats) -> Indexes:
+        """The rows with each slate sorted, best first."""
+        return np.lexsort((-scores, self.slate))
+
+    def ranks(self, scores: Floats) -> Indexes:
+        return np.argsort(self.order(scores)) - self.starts[self.slate]
+
+    def take(self, rows: np.ndarray) -> "Pairs":
+        return Pairs(
+            self.sources[rows],
+            self.targets[rows],
+            self.best_names[rows],
+            self.columns,
+            self.values[rows],
+        )
+
+    def joined(self, features: Mapping[str, np.ndarray]) -> "Pairs":
+        values = np.column_stack([self.values, *features.values()]).astype(np.float32)
+        return replace(self, columns=(*self.columns, *features), values=values)
+
+    @classmethod
+    def end_to_end(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        return cls(
+            np.concatenate([part.sources for part in parts]),
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.best_names for part in parts]),
+            parts[0].columns,
+            np.concatenate([part.values for part in parts]),
+        )

@@ -1,0 +1,1 @@
+"""Recoding a data file with a map."""

@@ -1,0 +1,215 @@
+"""Recoding a data file with a map, a row at a time."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from icdesk.db.crosswalks.rows import Map
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.crosswalks.recode.data_file import BOM, DataFile, reading
+from icdesk.engine.crosswalks.recode.lost_zeros import check_zeros
+from icdesk.engine.crosswalks.recode.mixed_systems import Mixed, VersionColumns, check_mixture
+from icdesk.engine.crosswalks.recode.options import Many
+from icdesk.engine.crosswalks.recode.recoded_column import Cells, RecodedColumn
+from icdesk.engine.crosswalks.recode.recoding import Outcome, Recoder
+from icdesk.engine.files.output import STDOUT, text_output
+
+_EXAMPLES = 10
+
+
+class UnsplitListsError(IcdeskError):
+    """Nothing can be recoded unless the lists in the cells are split."""
+
+
+@dataclass(frozen=True)
+class Applied:
+    rows_read: int
+    rows_written: int
+    outcomes: dict[str, int]
+    """The number of cells with each outcome. Each code of a split list counts as a cell."""
+    unmapped: dict[str, int]
+    """The commonest codes that got no target. Cells that are no code are never quoted."""
+    encoding: str = "UTF-8"
+    """In which the file was read."""
+    warnings: tuple[str, ...] = ()
+    """Reasons to doubt that every cell was read as the code that was meant."""
+    unsplit_lists: int = 0
+    """Unknown cells that list codes of the map's source."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Selection:
+    column: str
+    values: frozenset[str]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        column, equals, values = text.partition("=")
+        if not (equals and column.strip()):
+            raise IcdeskError("--where takes COLUMN=VALUE, such as icd_version=9.")
+        return cls(column.strip(), frozenset(v.strip().casefold() for v in values.split(",")))
+
+
+def apply_map(
+    store: Store,
+    map_: Map,
+    path: Path,
+    output: Path,
+    columns: Sequence[str],
+    *,
+    many: Many = Many.JOIN,
+    include_proposed: bool = False,
+    dotted: bool = True,
+    encoding: str | None = None,
+    where: str | None = None,
+    mixed: Mixed = Mixed.REFUSE,
+    split: bool = False,
+) -> Applied:
+    """Every cell is kept, and each code column gains two: its targets and the outcome."""
+    if many is Many.ROWS and len(columns) > 1:
+        raise IcdeskError("--many rows takes one column, or rows would multiply each other.")
+    selection = None if where is None else _Selection.parse(where)
+    with store.snapshot():
+        recoder = Recoder(
+            store, map_, many, mixed, include_proposed=include_proposed, dotted=dotted
+        )
+        if output == STDOUT and path.is_file():
+            # What is printed cannot be taken back, so any refusal must come first.
+            with reading(path, columns, encoding) as file:
+                trial = _Stream(file, recoder, selection, split=split)
+                deque(trial.rows(), maxlen=0)
+                trial.checked(store, mixed)
+        with reading(path, columns, encoding) as file:
+            stream = _Stream(file, recoder, selection, split=split)
+            # The file may be patients' records. Bytes that are not UTF-8 pass through as they are.
+            with text_output(output, private=True, errors="surrogateescape") as out:
+                # Without the mark, Excel no longer opens the file as UTF-8.
+                out.write(BOM if file.has_bom else "")
+                writer = csv.writer(out, delimiter=file.separator)
+                writer.writerow(stream.header)
+                writer.writerows(stream.rows())
+                return stream.checked(store, mixed)
+
+
+def summary_lines(applied: Applied) -> Iterator[str]:
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in applied.outcomes.items())
+    yield (
+        f"Read {applied.rows_read:,} rows and wrote {applied.rows_written:,}. "
+        f"Cells: {outcomes or 'none'}."
+    )
+    yield f"The file was read as {applied.encoding} text."
+    if applied.unsplit_lists:
+        yield f"Cells that list codes: {applied.unsplit_lists:,}. --split recodes each code."
+    elif Outcome.UNKNOWN in applied.outcomes:
+        yield "An unknown cell holds no code of the map's source."
+    if applied.unmapped:
+        codes = (f"{code} ({count:,})" for code, count in applied.unmapped.items())
+        yield f"Unmapped most often: {', '.join(codes)}"
+    yield from (f"Warning: {warning}" for warning in applied.warnings)
+
+
+class _Stream:
+    """One pass over a file."""
+
+    def __init__(
+        self, file: DataFile, recoder: Recoder, selection: _Selection | None, *, split: bool
+    ) -> None:
+        self._file, self._recoder, self._selection = file, recoder, selection
+        self._columns = [
+            RecodedColumn(recoder, file.header[place].strip(), place, split=split)
+            for place in file.places
+        ]
+        added = [f"{c.name}_{end}" for c in self._columns for end in ("mapped", "outcome")]
+        if taken := set(added) & set(file.header):
+            raise IcdeskError(f"{file.name} already has a column {min(taken)!r}. Rename it.")
+        self.header = [*file.header, *added]
+        self._selected_by = file.place_of(selection.column) if selection else 0
+        self._versions = VersionColumns(file.header, file.first_rows, file.places)
+        self._read = self._skipped = self._extra = 0
+
+    def rows(self) -> Iterator[list[str]]:
+        """The hot loop: a cell costs one look-up, and is counted in a list held with its answer."""
+        columns = [(column.place, column.answers, column.learn) for column in self._columns]
+        selected = self._selection.values if self._selection else None
+        versions, width, read = self._versions.values, len(self._file.header), 0
+        further: Sequence[Cells] = ()
+        for row in self._file.rows:
+            if len(row) != width:
+                if any(row[width:]):
+                    raise csv.Error
+                if not row[1:] and not "".join(row).strip():
+                    continue
+                row = (row + [""] * width)[:width]
+            read += 1
+            if selected and row[self._selected_by].strip().casefold() not in selected:
+                self._skipped += 1
+                yield row + ["", Outcome.SKIPPED.value] * len(columns)
+                continue
+            for place, seen in versions:
+                if row[place] not in seen:
+                    self._versions.note(seen, row[place])
+            for place, answers, learn in columns:
+                cells, further, count = answers.get(row[place]) or learn(row[place])
+                count[0] += 1
+                row += cells
+            yield row
+            for cells in further:
+                self._extra += 1
+                yield [*row[:width], *cells]
+        self._read = read
+
+    def checked(self, store: Store, mixed: Mixed) -> Applied:
+        """The summary of a finished pass, unless the file's codes cannot be trusted."""
+        outcomes: Counter[str] = Counter()
+        unmapped: Counter[str] = Counter()
+        warnings: list[str] = []
+        for column in self._columns:
+            column.count()
+            outcomes += column.outcomes
+            unmapped += column.unmapped
+            warnings += self._check(store, column, mixed)
+        lists = sum(column.unsplit_lists for column in self._columns)
+        self._refuse_if_nothing_fits(outcomes, lists)
+        outcomes += {Outcome.SKIPPED.value: self._skipped * len(self._columns)}
+        return Applied(
+            *(self._read, self._read + self._extra, dict(outcomes)),
+            unmapped=dict(unmapped.most_common(_EXAMPLES)),
+            encoding=self._file.encoding,
+            warnings=tuple(dict.fromkeys(warnings)),
+            unsplit_lists=lists,
+        )
+
+    def _check(self, store: Store, column: RecodedColumn, mixed: Mixed) -> Iterator[str]:
+        recoder, recoded, unknown = self._recoder, column.recoded, column.unknown
+        system, place = recoder.source.system, f"{self._file.name}, column {column.name}"
+        yield from check_mixture(column.name, system, recoded, unknown, self._versions, mixed)
+        yield from check_zeros(store, recoder, place, recoded, unknown + column.not_in_map)
+        for written, fate in ((recoded, "were recoded as that code"), (unknown, "are unknown")):
+            if count := sum(n for text, n in written.items() if recoder.differs_in_case(text)):
+                yield (
+                    f"Cells of {column.name!r} that match a code of {recoder.source.name} only in "
+                    f"another letter case {fate}: {count:,}. In some code sets, such as Read "
+                    "codes, the case makes another code."
+                )
+
+    def _refuse_if_nothing_fits(self, outcomes: Counter[str], lists: int) -> None:
+        name, source = self._file.name, self._recoder.source
+        if self._selection and self._skipped == self._read > 0:
+            raise IcdeskError(
+                f"No row of {name} has that value in {self._selection.column!r}. Check --where."
+            )
+        if outcomes.keys() - {Outcome.EMPTY} != {Outcome.UNKNOWN}:
+            return
+        if lists:
+            raise UnsplitListsError(
+                f"The cells of that column in {name} list several codes. "
+                "Add --split to recode each."
+            )
+        raise IcdeskError(
+            f"No cell of that column in {name} is a code of {source.name}. "
+            "Check the column, the map's direction, and the codes' letter case."
+        )

@@ -1,0 +1,171 @@
+"""Noticing that a column of codes mixes two systems. E8889 is a code of ICD-9 and of ICD-10."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+from icdesk.db.codesets.codes import System
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.code_patterns import is_code
+from icdesk.engine.codesets.notation import canonical
+
+_STRAY_SHARE = 0.001
+"""Fewer codes of the other system than this are taken for slips, and only warned of."""
+_MOST_VERSION_VALUES = 20
+
+_DIAGNOSES = {9: System.ICD9CM, 10: System.ICD10CM, 11: System.ICD11}
+_PROCEDURES = {9: System.ICD9PCS, 10: System.ICD10PCS}
+_ICD10_EDITIONS = (System.ICD10CM, System.ICD10, System.ICD10AM)
+_RIVALS = {
+    System.ICD9CM: System.ICD10CM,
+    System.ICD9PCS: System.ICD10PCS,
+    System.ICD10PCS: System.ICD9PCS,
+} | dict.fromkeys(_ICD10_EDITIONS, System.ICD9CM)
+_ICD9_EXTERNAL_CAUSE = re.compile(r"E(0[0-2]\d|030|[89]\d\d)")
+_PLACEHOLDER = re.compile(r"([09])(\.?\1)*")
+_VERSION_HEADER = re.compile(
+    r"^(icd|ver|version|revision|system|vocabulary|vocabularyid)\d*$"
+    r"|(icd|dx|diag[a-z]*|dgns|code|coding|source)\d*(ver|vrsn|rev|vocab|type|flag|sys|set|qual|ind)"
+)
+_NAMED_VERSION = re.compile(r"(?:\S*/)?icd[-_ ]?0?(9|10|11)[-_ ]?(cm|am|dx|mms|pcs|proc)?", re.I)
+_BARE_VERSION = re.compile(r"i?0?(9|10|11)(\.0)?", re.I)
+
+
+class Mixed(StrEnum):
+    """What to do with a code that the other system of a mixed column may have too."""
+
+    REFUSE = "refuse"
+    BLANK = "blank"
+    RECODE = "recode"
+
+
+class MixedSystemsError(IcdeskError):
+    def __init__(self, finding: str, selection: str | None) -> None:
+        self.finding = finding
+        self.selection = selection
+        """A `--where` that selects the rows of the map's source, if a version column has one."""
+        where = f"--where '{selection}'" if selection else "--where COLUMN=VALUE"
+        super().__init__(
+            f"Nothing was recoded. {finding} Recode only the right rows with {where}, or leave "
+            "such codes blank with --mixed blank. If they are all of the map's source after "
+            "all, add --mixed recode."
+        )
+
+
+def could_be_of(system: System, written: str) -> bool:
+    """By its shape, since the other system's codes need not be in the database."""
+    code = canonical(system, written)
+    if system is System.ICD9CM and code.startswith("E") and not _ICD9_EXTERNAL_CAUSE.match(code):
+        return False
+    return is_code(system, code)
+
+
+def is_shared_with_rival(source: System, written: str) -> bool:
+    return source in _RIVALS and could_be_of(_RIVALS[source], written)
+
+
+class VersionColumns:
+    """The columns that may say which ICD revision a row's codes are of."""
+
+    def __init__(
+        self, header: Sequence[str], first_rows: Sequence[Sequence[str]], skipped: Iterable[int]
+    ) -> None:
+        self._header = header
+        self._by_header = {
+            place
+            for place, name in enumerate(header)
+            if _VERSION_HEADER.search(re.sub(r"[\W_]", "", name.lower()))
+        }
+        by_value = {
+            place
+            for row in first_rows
+            for place, cell in enumerate(row[: len(header)])
+            if _NAMED_VERSION.fullmatch(cell.strip())
+        }
+        places = sorted((self._by_header | by_value) - set(skipped))
+        self.values: list[tuple[int, set[str]]] = [(place, set()) for place in places]
+        """Each column's place, and the values met in it."""
+
+    @staticmethod
+    def note(seen: set[str], value: str) -> None:
+        if len(seen) < _MOST_VERSION_VALUES:
+            seen.add(value)
+
+    def mixtures(self, source: System) -> dict[System, tuple[str, str | None]]:
+        """The other systems that are named, each with a column and a selection of the rest."""
+        found: dict[System, tuple[str, str | None]] = {}
+        for place, values in self.values:
+            name = self._header[place].strip()
+            named = _systems_named(values, source, takes_numbers=place in self._by_header)
+            own = sorted(value for value, system in named.items() if _is_same(system, source))
+            for system in sorted({named[value] for value in named.keys() - own}):
+                found.setdefault(system, (name, f"{name}={','.join(own)}" if own else None))
+        return found
+
+
+def check_mixture(
+    column: str,
+    source: System,
+    recoded: Counter[str],
+    unknown: Counter[str],
+    versions: VersionColumns,
+    policy: Mixed,
+) -> list[str]:
+    """Returns warnings. Refuses if the column is mixed and a recoded code may be the other's."""
+    if source is System.OTHER:
+        return []
+    signs = [
+        (f"The column {name!r} says that some rows hold {system.label} codes.", system, rows, True)
+        for system, (name, rows) in versions.mixtures(source).items()
+    ]
+    if not signs and (strays := _strays(source, unknown)):
+        rival = _RIVALS[source]
+        sign = f"The column {column!r} also holds cells that look like {rival.label} ({strays:,})."
+        signs.append((sign, rival, None, strays >= _STRAY_SHARE * recoded.total()))
+    warnings = []
+    for sign, system, selection, is_sure in signs:
+        shared = Counter({code: n for code, n in recoded.items() if could_be_of(system, code)})
+        if not shared:
+            warnings.append(f"{sign} No code of that shape was recoded.")
+            continue
+        finding = (
+            f"{sign} Codes such as {shared.most_common(1)[0][0]} may be {system.label} or "
+            f"{source.label}, with different meanings ({shared.total():,} in {column!r})."
+        )
+        if is_sure and policy is not Mixed.RECODE:
+            raise MixedSystemsError(finding, selection)
+        warnings.append(f"{finding} They were recoded as {source.label}.")
+    return warnings
+
+
+def _strays(source: System, unknown: Counter[str]) -> int:
+    return sum(
+        count
+        for text, count in unknown.items()
+        if is_shared_with_rival(source, text)
+        and not (could_be_of(source, text) or _PLACEHOLDER.fullmatch(text))
+    )
+
+
+def _systems_named(cells: set[str], source: System, *, takes_numbers: bool) -> dict[str, System]:
+    values = {cell.strip() for cell in cells}
+    like_source = _DIAGNOSES | (_PROCEDURES if source in _PROCEDURES.values() else {})
+    named = {}
+    for value in values:
+        if found := _NAMED_VERSION.fullmatch(value):
+            kind = (found[2] or "").lower()
+            systems = _DIAGNOSES | _PROCEDURES if kind in ("pcs", "proc") else _DIAGNOSES
+            named[value] = (systems if kind else like_source)[int(found[1])]
+    bare = {value: found for value in values if (found := _BARE_VERSION.fullmatch(value))}
+    # A column with other numbers counts something else.
+    if takes_numbers and not any(value.isdigit() for value in values - bare.keys() - {"0"}):
+        named |= {value: like_source[int(found[1])] for value, found in bare.items()}
+        if "0" in values and "9" in values:
+            # US claims write 0 for ICD-10.
+            named["0"] = like_source[10]
+    return named
+
+
+def _is_same(one: System, other: System) -> bool:
+    return one is other or (one in _ICD10_EDITIONS and other in _ICD10_EDITIONS)

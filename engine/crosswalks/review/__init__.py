@@ -1,0 +1,1 @@
+"""What a reviewer's actions do to a map."""

@@ -1,0 +1,255 @@
+"""One person's review of one map: what each of their moves means."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from icdesk.db import limits, log, teams
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Code, Kind
+from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.entries import Entry, Relation
+from icdesk.db.crosswalks.rows import Map, Role, Row, RowState, Status
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.crosswalks.review import blind, states
+from icdesk.engine.crosswalks.review.navigation import Route
+from icdesk.engine.review import team
+
+
+class Desk(Route):
+    """Every change is on disk, with the new place, before its method returns."""
+
+    def __init__(self, store: Store, map_: Map, user: str) -> None:
+        self.options: list[Code] = []
+        """The engine's candidates, then any other codes that the reviewer has brought in."""
+        self.cursor = 0
+        self._has_pointed = False
+        super().__init__(store, map_, user)
+
+    @property
+    def highlighted(self) -> Code | None:
+        return self.options[self.cursor] if self.options else None
+
+    @property
+    def pending(self) -> Entry | None:
+        """What accepting would store: the row's entry, unless the reviewer points outside it.
+
+        An entry of several codes that the reviewer is building is kept wherever they point.
+        In a conflict, an entry that neither reviewer chose counts only once it is pointed at.
+        """
+        if self.row is None:
+            return None
+        entry, code, state = self.row.entry, self.highlighted, self.row.state
+        is_building = len(states.codes_of(state.entry)) > 1 and not state.status.is_decided
+        points_outside = code and self._has_pointed and code.value not in states.codes_of(entry)
+        if code and points_outside and not is_building:
+            return Entry.any_of([code.value])
+        if entry and self.is_in_conflict and not self._has_pointed:
+            return entry if blind.is_an_opinion(state, entry) else None
+        return entry
+
+    @property
+    def is_in_conflict(self) -> bool:
+        state = self.open_row().state
+        return not state.status.is_decided and bool(blind.disputed(state))
+
+    @property
+    def is_blind(self) -> bool:
+        row, share = self.open_row(), teams.double_share(self.store, self.map.scope)
+        return blind.is_blind(RowState.loads(row.stored_state), row.source.value, share)
+
+    def move_cursor(self, by: int) -> None:
+        self.cursor = max(0, min(len(self.options) - 1, self.cursor + by))
+        self._has_pointed = True
+
+    def bring_in(self, code: Code) -> str:
+        """Point at a code from the search or the tree. Returns a warning, if one is due."""
+        self._check_target(code)
+        if code not in self.options:
+            self.options.append(code)
+        self.cursor = self.options.index(code)
+        self._has_pointed = True
+        proposal = self.open_row().proposal
+        if proposal is None or proposal.target_chapter in (None, code.chapter):
+            return ""
+        # The chapter limits the engine's search. A person may know better.
+        return (
+            f"{code.value} is outside chapter {proposal.target_chapter}, "
+            "from which the candidates come. You may still choose it."
+        )
+
+    def accept(self) -> str:
+        entry = self.pending
+        if entry is None and self.is_in_conflict:
+            raise IcdeskError(
+                "Not saved: the two reviewers differ. "
+                "Take an opinion with a or b, or pick a candidate by its number."
+            )
+        if entry is None:
+            raise IcdeskError("There is nothing to accept. Search with /, or press 0 for no map.")
+        return self._decide("accept", entry)
+
+    def pick(self, number: int) -> str:
+        row = self.open_row()
+        if number > len(self.options):
+            raise IcdeskError(f"There is no candidate {number}.")
+        return self._decide("pick", states.narrowed(row.entry, self.options[number - 1].value))
+
+    def side_with(self, index: int) -> str:
+        """Settle a disagreement with the first or the second reviewer's entry."""
+        opinions = blind.disputed(self.open_row().state)
+        if not opinions:
+            raise IcdeskError("This row has no differing opinions. Find conflicts with T.")
+        return self._decide("adjudicate", opinions[index].entry or Entry())
+
+    def no_map(self) -> str:
+        return self._decide("no map", Entry())
+
+    def reject(self) -> None:
+        row, code = self.open_row(), self._pointed_at()
+        state = states.rejecting(row, code)
+        self._edit("reject" if code in state.rejected else "restore", state)
+        self._has_pointed = False
+        self.cursor = self._first_in_entry()
+
+    def add_alternative(self) -> None:
+        self._add("add alternative", Entry.with_alternative)
+
+    def add_scenario(self) -> None:
+        self._add("add scenario", Entry.with_scenario)
+
+    def add_required(self) -> None:
+        self._add("add required", Entry.with_required)
+
+    def relate(self, relation: Relation) -> None:
+        """Set the highlighted target's relation. Giving the same one again clears it."""
+        row, code = self.open_row(), self._pointed_at()
+        entry = self.pending or row.entry
+        if entry is None or code not in entry.codes:
+            raise IcdeskError(f"{code} is not in the entry. Add it first, with o or &.")
+        if any((t.code, t.relation) == (code, relation) for t in entry.targets):
+            relation = Relation.UNSPECIFIED
+        related = entry.with_relation(code, relation)
+        if row.state.status.is_decided and entry == row.entry:
+            self._edit("relation", states.decided(row, related, self.user))
+        else:
+            self._draft("relation", related)
+
+    def flag(self) -> None:
+        state = self.open_row().state
+        unflagged = Status.CONFLICT if blind.disputed(state) else Status.PROPOSED
+        status = unflagged if state.status is Status.FLAGGED else Status.FLAGGED
+        kind = "flag" if status is Status.FLAGGED else "unflag"
+        self._edit(kind, replace(states.reopened(state), status=status))
+
+    def comment(self, text: str) -> None:
+        limits.check_comment(text, "Not saved")
+        self._edit("comment", replace(self.open_row().state, comment=text.strip()))
+
+    def undo(self) -> log.Reversal:
+        with self._saving():
+            return self._return_to(log.undo(self.store, self.map.scope, self.user))
+
+    def redo(self) -> log.Reversal:
+        with self._saving():
+            return self._return_to(log.redo(self.store, self.map.scope, self.user))
+
+    def history(self) -> list[log.Event]:
+        """While the row is under blind review, only the person's own events and opinion."""
+        events = log.history(self.store, self.map.scope, self.open_row().source.value)
+        if not self.is_blind:
+            return events
+        return [
+            replace(event, before=None, after=blind.own_part(event.after, self.user))
+            for event in events
+            if event.user == self.user
+        ]
+
+    def _decide(self, kind: str, entry: Entry) -> str:
+        """Returns a warning, if one is due."""
+        row = self.open_row()
+        state = states.decided(row, entry, self.user)
+        with self._saving():
+            self._record(kind, state)
+            self._go(self._after(row))
+        replaced = "" if state == row.state else row.state.decided_by
+        return team.overruling(replaced, self.user, row.source.value)
+
+    def _add(self, kind: str, adding: Callable[[Entry, str], Entry]) -> None:
+        code, base = self._pointed_at(), self.open_row().entry or Entry()
+        entry = adding(base, code)
+        if entry == base:
+            raise IcdeskError(f"{code} is in the entry already. Point at another code first.")
+        self._draft(kind, entry)
+
+    def _draft(self, kind: str, entry: Entry) -> None:
+        self._edit(kind, states.drafted(self.open_row().state, entry))
+        self._has_pointed |= self.is_in_conflict
+
+    def _edit(self, kind: str, state: RowState) -> None:
+        with self._saving():
+            self.row = self._record(kind, state)
+            self._remember()
+
+    def _record(self, kind: str, state: RowState) -> Row:
+        row = self.open_row()
+        if self.map.role is Role.FROZEN:
+            raise IcdeskError("A frozen version is read-only. Edit the map that it came from.")
+        if self.map.role is Role.REFERENCE:
+            raise IcdeskError("A reference is read-only. Import it with --as decisions to edit it.")
+        if state == row.state:
+            return row
+        if self.is_blind:
+            state = blind.with_opinion(RowState.loads(row.stored_state), self.user, state)
+        change = states.change(row, state)
+        log.record(self.store, self.map.scope, self.user, kind, [change])
+        return replace(row, state=blind.seen_by(state, self.user), stored_state=change.after)
+
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """A transaction. If it fails, the desk stays on its row, as the database now has it."""
+        row = self.row
+        try:
+            with self._writing():
+                yield
+        except Exception:
+            self.row = row
+            self.reload()
+            raise
+
+    def _return_to(self, reversal: log.Reversal) -> log.Reversal:
+        if len(reversal.subjects) == 1:
+            self._go(maps.row(self.store, self.map, reversal.subjects[0]))
+        else:
+            self.reload()
+        return reversal
+
+    def _show(self, row: Row | None) -> None:
+        super()._show(row)
+        offered = []
+        if row := self.row:
+            entries = [row.entry, *(opinion.entry for opinion in blind.disputed(row.state))]
+            offered = [c.code for c in row.candidates]
+            offered += [code for entry in entries for code in states.codes_of(entry)]
+        self.options = list(code_sets.get_many(self.store, self.map.target, offered).values())
+        self.cursor = self._first_in_entry()
+        self._has_pointed = False
+
+    def _first_in_entry(self) -> int:
+        chosen = states.codes_of(self.row.entry if self.row else None)
+        return next((i for i, code in enumerate(self.options) if code.value in chosen), 0)
+
+    def _pointed_at(self) -> str:
+        self.open_row()
+        if self.highlighted is None:
+            raise IcdeskError("This row has no candidates. Search with /.")
+        return self.highlighted.value
+
+    def _check_target(self, code: Code) -> None:
+        proposal = self.open_row().proposal
+        billable_only = proposal.targets == "billable" if proposal else self.map.target.system.is_us
+        if code.kind is not Kind.CODE:
+            raise IcdeskError(f"{code.value} cannot be a target by itself. Choose a code.")
+        if billable_only and not code.billable:
+            raise IcdeskError(f"{code.value} is not billable. Choose a code below it.")

@@ -1,0 +1,1 @@
+"""A map after its review: reports, frozen versions, and upgrades to new releases."""

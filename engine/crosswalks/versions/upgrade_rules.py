@@ -1,0 +1,131 @@
+"""What a new release does to one row of a map."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from icdesk.db.crosswalks.entries import Entry, Relation, Target
+from icdesk.db.crosswalks.rows import Proposal, Row, RowState, Status
+from icdesk.engine.codesets.releases import CodeChange, Fate, ReleaseDiff
+from icdesk.engine.crosswalks.review import blind, states
+
+_MOST_CODES_NAMED = 6
+
+
+def reasons(row: Row, sources: ReleaseDiff, targets: ReleaseDiff) -> list[str]:
+    """Why a person must look at the row again. Empty if it is untouched."""
+    state = row.state
+    entries = [state.entry]
+    if not state.status.is_decided:
+        entries += [opinion.state.entry for opinion in state.opinions]
+    changes = dict.fromkeys(c for entry in entries for c in _target_changes(entry, targets))
+    found = [_told("target", change) for change in changes]
+    if found and state.opinions and blind.is_blind(state, "", 0):
+        # The code would tell the next reviewer what the first one chose.
+        found = ["a target changed during blind review"]
+    change = sources.changes.get(row.source.value)
+    if change and state != RowState():
+        found.insert(0, _told("source", change))
+    return found
+
+
+def requeued(state: RowState, why: Sequence[str], targets: ReleaseDiff) -> RowState:
+    signer = f", by {state.decided_by}" if state.decided_by else ""
+    entry = "none in scope" if state.status is Status.NONE_IN_SCOPE else state.entry
+    was = f" Was: {entry}{signer}." if entry else ""
+    return replace(
+        states.reopened(state),
+        status=Status.FLAGGED,
+        entry=_draft(_reusable(state), targets),
+        opinions=(),
+        comment=f"Upgrade: {'; '.join(why)}.{was} {state.comment}".strip(),
+    )
+
+
+def inherited(forerunners: Sequence[Row], targets: ReleaseDiff) -> RowState:
+    """A new source code, with its forerunners' decision as a draft if they agree."""
+    entries = {_reusable(row.state) for row in forerunners if row.state.status.is_decided}
+    entry = entries.pop() if len(entries) == 1 else None
+    earlier = _listed([row.source.value for row in forerunners])
+    origin = f", formerly under {earlier}" if forerunners else ""
+    draft = _draft(entry, targets)
+    if draft:
+        # How the old source stood to its targets says nothing about the new one.
+        draft = Entry(tuple(_unvouched(target, target.code) for target in draft.targets))
+    return RowState(Status.FLAGGED, draft, comment=f"Upgrade: new source code{origin}.")
+
+
+def surviving_proposal(row: Row, sources: ReleaseDiff, targets: ReleaseDiff) -> Proposal | None:
+    """None where a change touches what was proposed."""
+    proposal, changes = row.proposal, targets.changes
+    if proposal is None or row.source.value in sources.changes:
+        return None
+    if any(_target_changes(proposal.entry, targets)):
+        return None
+    ended = {c.code for c in proposal.candidates if c.code in changes and changes[c.code].ends_use}
+    return replace(
+        proposal, candidates=tuple(c for c in proposal.candidates if c.code not in ended)
+    )
+
+
+def _reusable(state: RowState) -> Entry | None:
+    """As a draft, "none in scope" would be accepted as "no map"."""
+    return None if state.status is Status.NONE_IN_SCOPE else state.entry
+
+
+def _target_changes(entry: Entry | None, targets: ReleaseDiff) -> Iterator[CodeChange]:
+    parts = (part for target in (entry.targets if entry else ()) for part in _parts(target))
+    return (targets.changes[code] for code in dict.fromkeys(parts) if code in targets.changes)
+
+
+def _parts(target: Target) -> list[str]:
+    """The code, and those of its ICD-11 cluster."""
+    return [target.code, *re.findall(r"[^&/]+", target.extension)]
+
+
+def _draft(entry: Entry | None, targets: ReleaseDiff) -> Entry | None:
+    """The entry with successors in place of the codes that can no longer be used."""
+    if entry is None:
+        return None
+    kept = [new for target in entry.targets for new in _replacements(target, targets)]
+    # Without one of its choice lists an entry would say something else, at worst "no map".
+    if {(t.scenario, t.choice_list) for t in kept} != {
+        (t.scenario, t.choice_list) for t in entry.targets
+    }:
+        return None
+    unique = {(t.code, t.extension, t.scenario, t.choice_list): t for t in kept}
+    return Entry(tuple(unique.values()))
+
+
+def _replacements(target: Target, targets: ReleaseDiff) -> list[Target]:
+    stem, *extensions = (targets.changes.get(part) for part in _parts(target))
+    if any(change and change.ends_use for change in extensions):
+        target = replace(_unvouched(target, target.code), extension="")
+    if stem and stem.ends_use:
+        return [_unvouched(target, code) for code in stem.successors]
+    return [target]
+
+
+def _unvouched(target: Target, code: str) -> Target:
+    return replace(target, code=code, relation=Relation.UNSPECIFIED, approximate=True)
+
+
+def _told(side: str, change: CodeChange) -> str:
+    successors = _listed(change.successors)
+    what = {
+        Fate.RETIRED: f"was retired for {successors}" if successors else "was retired",
+        Fate.SPLIT: f"was split into {successors}" if successors else "is no longer billable",
+        Fate.MERGED: "is no longer a heading",
+        Fate.NARROWED: f"lost cases to {successors}",
+        Fate.RETITLED: f'was retitled from "{change.old_title}"',
+        Fate.ADDED: "is new",
+    }
+    also = change.old_title and change.change is Fate.NARROWED
+    return (
+        f"{side} {change.code} {what[change.change]}{f' and {what[Fate.RETITLED]}' if also else ''}"
+    )
+
+
+def _listed(codes: Sequence[str]) -> str:
+    more = len(codes) - _MOST_CODES_NAMED
+    return ", ".join(codes[:_MOST_CODES_NAMED]) + (f" and {more} more" if more > 0 else "")

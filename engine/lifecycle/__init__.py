@@ -1,1 +1,0 @@
-"""A map after its review: reports, frozen versions, new releases, the audit log, backups."""

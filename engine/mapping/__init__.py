@@ -1,1 +1,0 @@
-"""Proposing, measuring and improving crosswalks."""

@@ -1,0 +1,1 @@
+"""Running sentence encoders, language models and boosted trees."""

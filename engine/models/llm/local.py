@@ -1,0 +1,167 @@
+"""A GGUF model in this process. Its weights load at the first question."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.models.llm import build, offload, token_exchanges
+from icdesk.engine.models.llm.chat import ANSWER_ROOM, THINKING_TOKENS, Answer, Choice, Prompt
+from icdesk.engine.models.llm.model_file import ModelFile, unloadable
+from icdesk.engine.models.llm.sequence_slots import ContextSize, Script, SequenceSlots
+from icdesk.engine.models.llm.token_exchanges import Turn
+
+T = TypeVar("T")
+
+_MOST_LANES = 32
+_LENGTH_STEP = 256
+
+
+class LocalModel:
+    def __init__(self, path: Path, gpu_layers: int | None) -> None:
+        offload.refuse_missing_gpu(gpu_layers)
+        self.file = ModelFile(path)
+        self.name = path.stem
+        self.fingerprint = self.file.fingerprint
+        self.may_think = self.file.template.can_think
+        self._asked_layers = gpu_layers
+        self._offload: offload.Offload | None = None
+        self._model: Any = None
+        self._lanes: SequenceSlots | None = None
+
+    @property
+    def report(self) -> str:
+        return str(self._offload or "")
+
+    def close(self) -> None:
+        self._unload()
+        self.file.close()
+
+    def fits(self, prompt: Prompt) -> bool:
+        return len(self.file.chat_tokens(prompt)) + ANSWER_ROOM <= self.file.context
+
+    def generate(
+        self, prompts: Sequence[Prompt], max_tokens: int, temperature: float, seed: int
+    ) -> Iterator[tuple[int, Answer]]:
+        turns = [self._turn(prompt, max_tokens, seed) for prompt in prompts]
+        return self._run(turns, lambda at: token_exchanges.write(self.file, turns[at], temperature))
+
+    def choose(
+        self, prompts: Sequence[Prompt], counts: Sequence[int], think: bool, seed: int
+    ) -> Iterator[tuple[int, Choice]]:
+        budget, script = (
+            (THINKING_TOKENS, token_exchanges.think_and_score)
+            if think
+            else (0, token_exchanges.score)
+        )
+        turns = [self._turn(prompt, budget, seed, think) for prompt in prompts]
+        return self._run(turns, lambda at: script(self.file, turns[at], counts[at]))
+
+    def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
+        sequences = [[*self.file.plain_tokens(text), self.file.eos] for text in texts]
+        longest = max(map(len, sequences))
+        self._refuse_over(longest, self.file.context)
+        lanes = self._lanes_for(ContextSize(1, _rounded(longest), embeds=True))
+        return map(lanes.hidden_state, sequences)
+
+    def _turn(self, prompt: Prompt, max_tokens: int, seed: int, think: bool = False) -> Turn:
+        tokens = self.file.chat_tokens(prompt, think=think)
+        room = self.file.context - len(tokens) - token_exchanges.CUE_ROOM
+        # The slack lets a prompt that fits grow by the tag that opens its thinking.
+        self._refuse_over(
+            len(tokens), self.file.context - ANSWER_ROOM + think * token_exchanges.CUE_ROOM
+        )
+        return Turn(tokens, min(max_tokens, room), prompt.own_seed(seed))
+
+    def _refuse_over(self, tokens: int, limit: int) -> None:
+        if tokens > limit:
+            raise IcdeskError(
+                f"A prompt of {tokens:,} tokens is over the {limit:,} that fit the context of "
+                f"{self.name}. Finished answers are kept. Shorten the prompt, or use a model "
+                "or server with a longer context."
+            )
+
+    def _run(
+        self, turns: Sequence[Turn], script: Callable[[int], Script[T]]
+    ) -> Iterator[tuple[int, T]]:
+        length = _rounded(
+            max(len(t.tokens) + t.max_tokens for t in turns) + token_exchanges.CUE_ROOM
+        )
+        # Reading a prompt keeps the processor busy alone. Only writing gains from company.
+        count = min(len(turns), _MOST_LANES) if turns[0].max_tokens else 1
+        # In this order, neighbours share the longest prefixes.
+        order = sorted(range(len(turns)), key=lambda at: turns[at].tokens)
+        return self._lanes_for(ContextSize(count, length)).run((at, script(at)) for at in order)
+
+    def _lanes_for(self, wanted: ContextSize) -> SequenceSlots:
+        if self._lanes:
+            held = self._lanes.shape
+            is_enough = held.lanes >= wanted.lanes and held.length >= wanted.length
+            if is_enough and held.embeds == wanted.embeds:
+                return self._lanes
+        self._drop_lanes()
+        if self._offload is None:
+            self._offload = offload.plan(self.file, build.gpus(), self._asked_layers)
+        while True:
+            if self._load(self._offload.layers):
+                self._lanes = self._widest(wanted, self._offload)
+                if self._lanes:
+                    return self._lanes
+            elif not self._offload.layers:
+                raise unloadable(self.file.path)
+            self._unload()
+            if self._asked_layers is not None or not self._offload.layers:
+                raise IcdeskError(
+                    f"{self.name} does not fit in memory ({build.pop_first_error()}). "
+                    "Free some, lower --gpu-layers, or use a smaller model."
+                )
+            self._offload = self._offload.fewer()
+
+    def _load(self, layers: int) -> bool:
+        if not self._model:
+            llama = build.library()
+            settings = llama.llama_model_default_params()
+            settings.n_gpu_layers = layers
+            build.pop_first_error()
+            self._model = llama.llama_model_load_from_file(os.fsencode(self.file.path), settings)
+        return bool(self._model)
+
+    def _widest(self, wanted: ContextSize, placed: offload.Offload) -> SequenceSlots | None:
+        """As many of the wanted lanes as memory allows."""
+        lane_bytes = max(wanted.length * self.file.cache_bytes_a_token, 1)
+        on_gpu = placed.layers / placed.of_layers
+        most = float(wanted.lanes)
+        if on_gpu:
+            most = min(most, offload.spare_bytes(build.gpus()) / (on_gpu * lane_bytes))
+        if on_gpu < 1:
+            # Mapped weights count as available memory, but must stay in it.
+            spare = psutil.virtual_memory().available - (1 - on_gpu) * self.file.size
+            most = min(most, spare / 2 / ((1 - on_gpu) * lane_bytes))
+        count = max(int(most), 1)
+        while count:
+            try:
+                return SequenceSlots(self._model, replace(wanted, lanes=count))
+            except MemoryError:
+                count //= 2
+        return None
+
+    def _drop_lanes(self) -> None:
+        if self._lanes:
+            self._lanes.close()
+        self._lanes = None
+
+    def _unload(self) -> None:
+        self._drop_lanes()
+        if self._model:
+            build.library().llama_model_free(self._model)
+        self._model = None
+
+
+def _rounded(length: int) -> int:
+    return -(-length // _LENGTH_STEP) * _LENGTH_STEP

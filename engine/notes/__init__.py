@@ -1,1 +1,0 @@
-"""Notes and annotations as files."""

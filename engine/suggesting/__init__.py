@@ -1,1 +1,0 @@
-"""Suggesting codes with evidence."""

@@ -1,1 +1,0 @@
-"""Training models that give codes with evidence, and reading notes with them."""

@@ -1,0 +1,203 @@
+"""Suggestions on synthetic sentences, with the built-in ICD-10-CM."""
+
+from dataclasses import replace
+
+import pytest
+
+from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
+from icdesk.db.codesets import code_sets
+from icdesk.engine.charts.suggest.language import Language
+from icdesk.engine.charts.suggest.llm_check import LlmChecker
+from icdesk.engine.charts.suggest.mentions import Finder
+from icdesk.engine.charts.suggest.paraphrases import Paraphrases
+from icdesk.engine.charts.suggest.suggester import Suggester
+from icdesk.engine.codesets.builtin import read_builtin
+from icdesk.engine.models.encoders.encoder import Encoder
+from icdesk.engine.models.encoders.hub import FAST_ENCODER
+from icdesk.engine.models.llm.chat import Choice
+from icdesk.engine.runtime.progress import silent
+from tests.engine.crosswalks.propose.test_ranking import excerpt
+
+
+@pytest.fixture(scope="module")
+def content():
+    return read_builtin("icd10cm")
+
+
+@pytest.fixture(scope="module")
+def small(content):
+    return excerpt(content, "I10", "J18", "R05", "R07", "R13", "R50", "R51")
+
+
+@pytest.fixture(scope="module")
+def finder(content):
+    return Finder(content, Language("en"), None)
+
+
+def codes(finder, text, setting="outpatient", amount="complete"):
+    return {a.code: a for a in Suggester(finder, setting, amount).suggest(text)}
+
+
+def verdicts(finder, text, **options):
+    return {
+        code: a.evidence[0].context if a.status == "withheld" else "yes"
+        for code, a in codes(finder, text, **options).items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Cannot rule out pneumonia.", {"J18.9": "uncertain"}),
+        ("Pneumonia cannot be ruled out.", {"J18.9": "uncertain"}),
+        ("Pneumonia was ruled out.", {"J18.9": "negated"}),
+        ("Cough w/o fever.", {"R05.9": "yes", "R50.9": "negated"}),
+        ("No change in her diabetes.", {"E11.9": "yes"}),
+        ("Mother reports the child has fever.", {"R50.9": "yes"}),
+        ("FHx: pneumonia", {"J18.9": "family"}),
+        ("Denies fever but has a cough.", {"R50.9": "negated", "R05.9": "yes"}),
+        ("Constitutional: Denies fevers.", {"R50.9": "negated"}),
+        ("Fever: no\nCough: yes", {"R50.9": "negated", "R05.9": "yes"}),
+        ("No fever. Cough for a week.", {"R50.9": "negated", "R05.9": "yes"}),
+        ("She denies any\r\nfever.", {"R50.9": "negated"}),
+        ("Return if fever develops.", {"R50.9": "hypothetical"}),
+        ("History of hypertension.", {"I10": "yes"}),
+        ("History of pneumonia.", {"J18.9": "historical", "Z87.01": "yes"}),
+        ("Her mother had breast cancer.", {"C50.919": "family", "Z80.3": "yes"}),
+        ("FAMILY HISTORY\nFever.\n\nASSESSMENT\nCough.", {"R50.9": "family", "R05.9": "yes"}),
+        ("HISTORY OF PRESENT ILLNESS\nHEADACHES.", {"R51.9": "yes"}),
+        ("Pain in the left knee.", {"M25.562": "yes"}),
+        (
+            "Cellulitis of the left lower limb. Pain in the right upper arm.",
+            {"L03.116": "yes", "M79.621": "yes"},
+        ),
+        ("Allergic to penicillin.", {"Z88.0": "yes"}),
+        ("PE: lungs clear.", {}),
+        ("A non-productive cough.", {"R05.9": "yes"}),
+        ("htn, COPD", {"I10": "yes", "J44.9": "yes"}),
+        ("She wears hearing aids, and left early.", {}),
+        ("Takes lisinopril and metformin.", {}),
+    ],
+)
+def test_tricky_sentences(finder, text, expected):
+    assert verdicts(finder, text) == expected
+
+
+def test_inpatient_coding_takes_an_uncertain_diagnosis(finder):
+    assert verdicts(finder, "Probable pneumonia.", setting="inpatient") == {"J18.9": "yes"}
+
+
+def test_evidence_is_whole_words_with_true_offsets_and_repeats_fold(finder):
+    text = "😀 Café.\r\nFEVERS today. No fever last week. Fever again."
+    complete, sufficient = (
+        codes(finder, text, amount=a)["R50.9"] for a in ("complete", "sufficient")
+    )
+    assert [piece.quote(text) for piece in complete.evidence] == ["FEVERS", "Fever"]
+    assert len(sufficient.evidence) == 1
+
+
+def test_spanish_is_read_with_its_own_cues(small):
+    spanish = Finder(small, Language("es-MX"), None)
+    assert verdicts(spanish, "Presenta neumonía, sin fiebre.") == {
+        "J18.9": "yes",
+        "R50.9": "negated",
+    }
+
+
+def test_a_paraphrase_is_found_by_meaning(small):
+    by_meaning = Finder(small, Language("en"), Paraphrases(small, Encoder(FAST_ENCODER), silent))
+    assert codes(Finder(small, Language("en"), None), "He has precordial discomfort.") == {}
+    assert "close in meaning" in codes(by_meaning, "He has precordial discomfort.")["R07.2"].reason
+
+
+def test_learning_adds_phrases_drops_misleading_ones_and_obeys_negation(small):
+    def marked(code, begin, end, system="icd10cm"):
+        return Annotation(system, code, CodeStatus.ACCEPTED, (Evidence(((begin, end),)),))
+
+    labels = [marked("R50.9", 0, 11), marked("I10", 19, 29), marked("99213", 0, 7, "cpt")]
+    suggester = Suggester(Finder(small, Language("en"), None), "outpatient", "complete")
+    assert suggester.learn([("Running hot. Takes lisinopril. Cough.", labels)] * 4, silent) == 8
+    assert [(a.code, a.status) for a in suggester.suggest("Running hot. Lisinopril. Cough.")] == [
+        ("R50.9", "suggested")
+    ]
+    assert [(a.code, a.status) for a in suggester.suggest("Not running hot.")] == [
+        ("R50.9", "withheld")
+    ]
+
+
+def test_a_convinced_model_withholds_and_a_letter_biased_one_does_not(small):
+    class Model:
+        def __init__(self, letter_for):
+            self.letter_for = letter_for
+
+        def choose(self, prompts, _):
+            return [Choice((1, 0) if self.letter_for(p.user) == "A" else (0, 1)) for p in prompts]
+
+    finder, note = Finder(small, Language("en"), None), Note(1, "n", "n", "", "en", "Fever.")
+    found = list(codes(finder, note.text).values())
+    biased, denying = Model(lambda _: "B"), Model(lambda text: "A" if "A. No" in text else "B")
+    assert LlmChecker(biased).check(note, found, finder.dictionary.codes) == found
+    [checked] = LlmChecker(denying).check(note, found, finder.dictionary.codes)
+    assert (checked.status, checked.evidence) == ("withheld", found[0].evidence)
+
+
+class TestCommand:
+    OPTIONS = ("evidence", "suggest", "c", "--codes", "small")
+
+    @pytest.fixture
+    def corpus(self, store, small):
+        code_set = code_sets.add_set(store, "small", small)
+        corpus = notes.ensure_corpus(store, "c")
+        note = Note(0, "n1", "n1", "", "en", "Cough for days. No fever.")
+        billed = [
+            Annotation("icd10cm", code, CodeStatus.IMPORTED) for code in ("R05.9", "R50.9", "I10")
+        ]
+        annotation_set = annotation_sets.ensure(store, corpus, "billed", [code_set])
+        annotation_sets.put(store, annotation_set, notes.add(store, corpus, note), billed, "import")
+        notes.add(store, corpus, replace(note, name="n2", language="fi", text="Fever"))
+        return corpus
+
+    @staticmethod
+    def statuses(store, corpus, name="suggested"):
+        annotation_set = annotation_sets.named(store, corpus, name)
+        return {a.code: a.status for a in annotation_sets.by_note(store, annotation_set)[1]}
+
+    def test_it_stores_resumes_and_warns_of_a_language_without_cues(self, icdesk, store, corpus):
+        assert "no cues for the language 'fi'" in icdesk(*self.OPTIONS, "--no-paraphrases").err
+        assert self.statuses(store, corpus) == {"R05.9": "suggested", "R50.9": "withheld"}
+        assert "2 notes were done before" in icdesk(*self.OPTIONS, "--no-paraphrases").err
+
+    def test_the_audit_lists_codes_without_evidence(self, icdesk, store, corpus):
+        listed = icdesk(*self.OPTIONS, "--given", "billed").out.splitlines()
+        assert [line.split()[1] for line in listed] == ["code", "I10", "R50.9"]
+        assert self.statuses(store, corpus, "audit") == {
+            "R05.9": "suggested",
+            "R50.9": "flagged",
+            "I10": "flagged",
+        }
+
+    @pytest.mark.parametrize(
+        ("options", "message"),
+        [
+            (["--set", "billed"], "holds imported codes"),
+            (["--learn-from", "c:biled"], "Did you mean 'billed'"),
+            (["--llm", "http://127.0.0.1:9"], "--send-notes"),
+        ],
+    )
+    def test_bad_input_changes_nothing(self, icdesk, store, corpus, options, message):
+        refused = icdesk(*self.OPTIONS, *options)
+        assert (refused.code, message in refused.err) == (1, True)
+        assert [
+            annotation_set.name for annotation_set in annotation_sets.all_sets(store, corpus)
+        ] == ["billed"]
+
+    def test_a_real_model_checks_and_its_answers_belong_to_the_note(
+        self, icdesk, store, corpus, gguf
+    ):
+        assert (
+            "The language model withheld"
+            in icdesk(*self.OPTIONS, "--no-paraphrases", "--llm", gguf).err
+        )
+        assert {row[0] for row in store.execute("SELECT note_id FROM llm_answers")} == {1, 2}
+        assert set(self.statuses(store, corpus)) == {"R05.9", "R50.9"}

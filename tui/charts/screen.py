@@ -1,0 +1,213 @@
+"""The chart screen: its keys, each a call on the desk."""
+
+import json
+
+from rich.text import Text
+
+from icdesk.db.charts import notes
+from icdesk.db.charts.annotations import Annotation
+from icdesk.db.log import Event
+from icdesk.db.names import DeletedError
+from icdesk.engine.charts.review.cursor import ChartView
+from icdesk.engine.charts.review.desk import ChartDesk
+from icdesk.engine.codesets.context import context
+from icdesk.tui.charts import layout
+from icdesk.tui.charts.forms import Reasons, ask_code, ask_queue
+from icdesk.tui.charts.note_pane import NotePane
+from icdesk.tui.charts.set_forms import ask_export, job_name
+from icdesk.tui.widgets import code_lines
+from icdesk.tui.widgets.dialogs import HELP, TextPage, TextPrompt
+from icdesk.tui.widgets.history import history_page, reversal_message
+from icdesk.tui.widgets.job_watch import JobWatch
+from icdesk.tui.widgets.keys import keys
+from icdesk.tui.widgets.lines import Lines
+from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.team import ask_chart_team
+
+
+class ChartPage(Page):
+    KEYS = (
+        keys("enter", "agree with the code as it stands, and go on", lambda p: p.enter(), "agree"),
+        keys("j down", "next code; while selecting, a line down", lambda p: p.move(1)),
+        keys("k up", "previous code; while selecting, a line up", lambda p: p.move(-1)),
+        keys("]", "next chart", lambda p: p.desk.turn()),
+        keys("[", "previous chart", lambda p: p.desk.turn(backward=True)),
+        keys("x", "reject the code with a reason, and go on", lambda p: p.reject(), "reject"),
+        keys("0", "the notes hold no evidence for it, and go on", lambda p: p.desk.no_evidence()),
+        keys("y", "take the code, even a withheld or rejected one", lambda p: p.desk.take()),
+        keys("a /", "search for a code to add, with any selected words", lambda p: p.add(), "add"),
+        keys("t", "add a code from the tree", lambda p: p.add(by_tree=True)),
+        keys("r", "replace the code, keeping its evidence", lambda p: p.replace(), "replace"),
+        keys("R", "replace the code from the tree", lambda p: p.replace(by_tree=True)),
+        keys("n", "next evidence", lambda p: p.view.turn_piece(1), "evidence"),
+        keys("N", "previous evidence", lambda p: p.view.turn_piece(-1)),
+        keys("w right", "next word", lambda p: p.view.step_word(1)),
+        keys("b left", "previous word", lambda p: p.view.step_word(-1)),
+        keys(
+            "v", "select words; v or enter keeps them as evidence", lambda p: p.select(), "select"
+        ),
+        keys("+", "join the selection to the current evidence", lambda p: p.desk.join_selection()),
+        keys(
+            "V", "select the evidence again, to extend or shorten it", lambda p: p.view.reselect()
+        ),
+        keys("o", "move the selection's other end", lambda p: p.view.swap_ends()),
+        keys("escape", "drop the selection, or return to the evidence", lambda p: p.view.cancel()),
+        keys("d", "remove the current evidence", lambda p: p.desk.remove_evidence()),
+        keys("D", "remove its part at the cursor, or its last", lambda p: p.desk.remove_span()),
+        keys("J", "a line down the note", lambda p: p.move_lines(1)),
+        keys("K", "a line up the note", lambda p: p.move_lines(-1)),
+        keys("space pagedown", "a page down the note", lambda p: p.move_page(1)),
+        keys("- pageup", "a page up the note", lambda p: p.move_page(-1)),
+        keys("tab }", "next note of the chart", lambda p: p.view.turn_note(1)),
+        keys("shift+tab {", "previous note of the chart", lambda p: p.view.turn_note(-1)),
+        keys("F", "find words in the chart's notes", lambda p: p.ask_find()),
+        keys(".", "next match", lambda p: p.view.find(p.sought)),
+        keys(",", "previous match", lambda p: p.view.find(p.sought, backward=True)),
+        keys("f", "flag the code for later, or unflag it", lambda p: p.desk.flag()),
+        keys("c", "comment on the code", lambda p: p.ask_comment()),
+        keys("u", "undo", lambda p: reversal_message("Undid", p.desk.undo()), "undo"),
+        keys("U", "redo", lambda p: reversal_message("Redid", p.desk.redo())),
+        keys("H", "history of the code", lambda p: p.history(), "history"),
+        keys("i", "read all about the code, and the conflicts", lambda p: p.details(), "details"),
+        keys("s", "choose the queue", lambda p: ask_queue(p, p.desk), "queue"),
+        keys("g", "go to a chart", lambda p: p.ask_jump(), "go to"),
+        keys("S", "hand in your blind opinion, or take it back", lambda p: p.desk.hand_in()),
+        keys("1", "in a conflict, take the left opinion, and go on", lambda p: p.desk.side_with(0)),
+        keys("2", "take the right opinion, and go on", lambda p: p.desk.side_with(1)),
+        keys("T", "team: conflicts, agreement, double review", lambda p: ask_chart_team(p, p.desk)),
+        keys("e", "export the set", lambda p: ask_export(p, p.desk.annotation_set), "export"),
+        keys("q", "back to the home screen", Page.close, "back"),
+        HELP,
+    )
+
+    def __init__(self, desk: ChartDesk) -> None:
+        super().__init__()
+        self.desk = desk
+        self.sought = ""
+        self._pane: NotePane | None = None
+        self._watch = JobWatch(desk.store, job_name(desk.annotation_set))
+        desk.start_leasing()
+        self.poll()
+
+    def on_unmount(self) -> None:
+        self.desk.leave()
+
+    @property
+    def view(self) -> ChartView:
+        return self.desk.open_view()
+
+    @property
+    def pane(self) -> NotePane:
+        note, width = self.view.note, layout.note_width(self.app.size.width)
+        if not (self._pane and self._pane.note == note and self._pane.width == width):
+            self._pane = NotePane(note, width)
+        return self._pane
+
+    def body(self, width: int, height: int) -> Lines:
+        if self.desk.view is None:
+            return layout.draw_empty(self.desk, self._watch.line, width)
+        return layout.draw(self.desk, self.pane, self._watch.line, width, height)
+
+    def poll(self) -> bool:
+        # The chart is never swapped under the coder's hands: they decide on what they see.
+        try:
+            is_renamed = self.desk.follow_renaming()
+        except DeletedError as error:
+            self.message = str(error)
+            return True
+        if is_renamed:
+            self._watch = JobWatch(self.desk.store, job_name(self.desk.annotation_set))
+        return self._watch.poll(self) or is_renamed
+
+    def enter(self) -> str | None:
+        view = self.view
+        if view.selection:
+            self.desk.keep_selection()
+            return None
+        code = view.open_code()
+        self.desk.agree()
+        if code.status.is_asserted:
+            return None
+        return f"{code.key[1]} stays {code.status}. To assign such a code, press y on it."
+
+    def select(self) -> None:
+        if self.view.selection:
+            self.desk.keep_selection()
+        else:
+            self.view.start_selection()
+
+    def move(self, by: int) -> None:
+        if self.view.selection:
+            self.move_lines(by)
+        else:
+            self.view.move(by)
+
+    def move_lines(self, by: int) -> None:
+        self.view.jump_to(self.pane.offset_from(self.view.offset, by))
+
+    def move_page(self, by: int) -> None:
+        lines = by * max(self.pane.height - 1, 1)
+        self.move_lines(lines)
+        self.pane.scroll(lines)
+
+    def reject(self) -> None:
+        self.bench.open(Reasons(self.desk))
+
+    def add(self, *, by_tree: bool = False) -> None:
+        ask_code(self, self.desk, self.desk.add, by_tree=by_tree)
+
+    def replace(self, *, by_tree: bool = False) -> None:
+        self.desk.open_code()
+        ask_code(self, self.desk, self.desk.replace, by_tree=by_tree)
+
+    def ask_find(self) -> None:
+        view = self.view
+
+        def find(words: str) -> str:
+            self.sought = words or self.sought
+            return f"{view.find(self.sought)} Press . for the next, and , for the previous."
+
+        self.bench.open(TextPrompt("Find which words in this chart's notes?", find))
+
+    def ask_comment(self) -> None:
+        code = self.desk.open_code()
+        old = notes.comment(self.desk.store, code.commented.annotation.comment_id)
+        question = f"Comment on {code.key[1]} {layout.title(self.desk, code)}"
+        self.bench.open(TextPrompt(question, self.desk.comment, old))
+
+    def ask_jump(self) -> None:
+        self.bench.open(
+            TextPrompt("Go to which chart, or the chart of which note?", self.desk.jump)
+        )
+
+    def history(self) -> None:
+        code = self.desk.open_code().key[1]
+        self.bench.open(history_page(code, self.desk.history(), self._outcome))
+
+    def details(self) -> None:
+        desk, key = self.desk, self.desk.open_code().key
+
+        def content(width: int) -> Lines:
+            lines = layout.about(desk, width, None) + layout.dispute_lines(desk, width, None)
+            lines += layout.conflict_lines(self.view, desk.conflicts(), width, None)
+            if code := desk.book.code(key):
+                about = context(desk.store, desk.book.code_sets[key[0]], code)
+                lines += [Text(), *code_lines.everything(about, width)]
+            return lines
+
+        self.bench.open(TextPage(f"chart {self.view.chart.name}", content))
+
+    def _outcome(self, event: Event) -> str:
+        note = self.view.chart.note(json.loads(event.subject)[0])
+        where = f"note {note.name}" if note and len(self.view.chart.notes) > 1 else ""
+        parts = ["as it first was"]
+        if event.after:
+            state = Annotation.loads(event.after)
+            comment = notes.comment(self.desk.store, state.comment_id)
+            parts = [
+                state.status.value,
+                "" if state.status.is_asserted else state.reason,
+                ", ".join(map(layout.spans_label, state.evidence)),
+                f'"{comment}"' if comment else "",
+            ]
+        return "; ".join(filter(None, [*parts, where]))

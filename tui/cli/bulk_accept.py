@@ -1,0 +1,136 @@
+"""`icdesk map accept` and `icdesk map batches`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from icdesk.tui.cli.maps import Chapter, Name
+from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, emit_table, group, say
+
+if TYPE_CHECKING:
+    from icdesk.engine.crosswalks.review.desk import Desk
+
+app = group("")
+
+Told = tuple[object, list[str], str]
+"""A step's result, the same in words, and what to do next."""
+
+
+@command(app, "accept", "map accept digestive --above 0.95 --sample 59")
+def accept(
+    session: Session,
+    name: Name,
+    above: Annotated[
+        float | None, typer.Option(metavar="P", help="Preview the rows at least this sure.")
+    ] = None,
+    chapter: Chapter = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", help="With --above: draw N rows to review.")
+    ] = None,
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Accept the rest, once the sample is decided.")
+    ] = False,
+    abandon: Annotated[
+        bool, typer.Option("--abandon", help="Give the batch up. Its sample stays on record.")
+    ] = False,
+    take_back: Annotated[
+        int | None, typer.Option(metavar="BATCH", help="Reopen the rows of an accepted batch.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Accept sure rows in bulk after reviewing a sample. With no option, show the open batch."""
+    from icdesk.db.crosswalks import maps
+    from icdesk.db.errors import IcdeskError
+    from icdesk.engine.crosswalks.review.desk import Desk
+
+    if sum([above is not None, finish, abandon, take_back is not None]) > 1:
+        raise IcdeskError("Give only one of --above, --finish, --abandon and --take-back.")
+    if above is None and (sample is not None or chapter):
+        raise IcdeskError("--sample and --chapter describe a new batch. Give --above with them.")
+    with session.store() as store:
+        desk = Desk(store, maps.named(store, name), session.user)
+        if above is not None:
+            result, lines, advice = _start(desk, above, chapter or "", sample)
+        elif take_back is not None:
+            result, lines, advice = _take_back(desk, take_back)
+        else:
+            result, lines, advice = (_finish if finish else _abandon if abandon else _status)(desk)
+    if json:
+        emit_json(result)
+    else:
+        emit("\n".join(lines))
+    say(advice)
+
+
+def _start(desk: "Desk", above: float, chapter: str, sample: int | None) -> Told:
+    from icdesk.engine.crosswalks.review import bulk_accept
+    from icdesk.tui.crosswalks.bulk_accept_text import preview_lines
+
+    if sample is not None:
+        bulk_accept.draw(desk, above, sample, chapter)
+        return _status(desk)
+    preview = bulk_accept.preview(desk, above, chapter)
+    advice = (
+        "Nothing has changed. Add --sample N to draw N rows for review: "
+        f"{bulk_accept.USUAL_SAMPLE} without an error bound the error rate at 5%."
+    )
+    return preview, preview_lines(desk, preview), advice
+
+
+def _status(desk: "Desk") -> Told:
+    from icdesk.engine.crosswalks.review import bulk_accept
+    from icdesk.tui.crosswalks.bulk_accept_text import earlier_lines, report_line
+
+    report = bulk_accept.open_report(desk)
+    advice = "Accept the rest with --finish, or give up with --abandon."
+    if report.check.bound is None:
+        advice = "Decide the sample in `icdesk review` (B opens it), then go on with --finish."
+    return report, [report_line(report), *earlier_lines(bulk_accept.given_up(desk))], advice
+
+
+def _finish(desk: "Desk") -> Told:
+    from icdesk.engine.crosswalks.review import bulk_accept
+    from icdesk.tui.crosswalks.bulk_accept_text import acceptance_line, earlier_lines
+
+    done = bulk_accept.finish(desk)
+    advice = f"To reopen these rows, use --take-back {done.report.batch.id}."
+    return done, [acceptance_line(done), *earlier_lines(done.earlier)], advice
+
+
+def _abandon(desk: "Desk") -> Told:
+    from icdesk.engine.crosswalks.review import bulk_accept
+    from icdesk.tui.crosswalks.bulk_accept_text import report_line
+
+    report = bulk_accept.abandon(desk)
+    return report, [report_line(report)], "The decisions on its sample are kept."
+
+
+def _take_back(desk: "Desk", number: int) -> Told:
+    from icdesk.engine.crosswalks.review import bulk_accept
+
+    reversal = bulk_accept.take_back(desk, number)
+    line = f"Reopened {len(reversal.subjects):,} rows. Left alone: {reversal.kept:,} changed since."
+    return reversal, [line], "The decisions on its sample are kept."
+
+
+@command(app, "batches", "map batches digestive")
+def batches(session: Session, name: Name, json: Json = False) -> None:
+    """List every sample drawn for bulk accept, with its errors and its bound."""
+    from icdesk.db.crosswalks import maps
+    from icdesk.engine.crosswalks.review import bulk_accept
+    from icdesk.engine.crosswalks.review.desk import Desk
+
+    with session.store() as store:
+        reports = bulk_accept.reports(Desk(store, maps.named(store, name), session.user))
+    if json:
+        emit_json(reports)
+        return
+    header = "batch drawn by above stage rows sample decided errors bound standing"
+    rows = (
+        (
+            *(r.batch.id, r.batch.drawn_at, r.batch.user, r.batch.above, r.stage, r.check.rows),
+            *(r.check.sample, r.check.reviewed, r.check.errors, r.check.bound, r.standing),
+        )
+        for r in reports
+    )
+    emit_table(header.split(), rows)

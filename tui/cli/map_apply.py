@@ -1,0 +1,82 @@
+"""Putting decided maps to use: `icdesk map apply` and `compose`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from icdesk.engine.crosswalks.recode.mixed_systems import Mixed
+from icdesk.engine.crosswalks.recode.options import Many
+from icdesk.tui.cli.maps import Name
+from icdesk.tui.cli.shell import Encoding, Json, Output, Session, command, emit_json, group, say
+
+app = group("")
+
+
+@command(app, "apply", "map apply digestive visits.csv -o recoded.csv --column dx1 --column dx2")
+def apply(
+    session: Session,
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="A CSV or TSV file with a header, gzipped or not.")],
+    output: Output,
+    column: Annotated[
+        list[str] | None, typer.Option(help="A column of codes. Repeatable. Default: code.")
+    ] = None,
+    many: Annotated[Many, typer.Option(help="What to write for several targets.")] = Many.JOIN,
+    include_proposed: Annotated[
+        bool, typer.Option("--include-proposed", help="Use undecided proposals too.")
+    ] = False,
+    dotted: Annotated[bool, typer.Option(help="Write the targets with their dots.")] = True,
+    split: Annotated[
+        bool, typer.Option("--split", help="Recode each code of a cell that lists several.")
+    ] = False,
+    where: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Recode only these rows, as in icd_version=9."),
+    ] = None,
+    mixed: Annotated[
+        Mixed, typer.Option(help="In a column of ICD-9 and ICD-10, for codes that may be either.")
+    ] = Mixed.REFUSE,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Recode a data file. Every row is kept, and each code column gains its targets."""
+    from icdesk.db.crosswalks import maps
+    from icdesk.engine.crosswalks.recode.apply import apply_map, summary_lines
+
+    with session.store() as store:
+        applied = apply_map(
+            *(store, maps.named(store, name), file, output, column or ["code"]),
+            many=many,
+            include_proposed=include_proposed,
+            dotted=dotted,
+            encoding=encoding,
+            where=where,
+            mixed=mixed,
+            split=split,
+        )
+    if json:
+        emit_json(applied)
+    say("\n".join(summary_lines(applied)))
+    if "several" in applied.outcomes:
+        say(f"Several targets were written by --many {many}.")
+
+
+@command(app, "compose", "map compose am-11 am-who who-11")
+def compose(
+    session: Session,
+    name: Annotated[str, typer.Argument(metavar="MAP", help="The new map.")],
+    links: Annotated[list[str], typer.Argument(help="The maps to chain, in order.")],
+    reference: Annotated[
+        bool, typer.Option("--reference", help="Make a reference, instead of a map to review.")
+    ] = False,
+) -> None:
+    """Chain the decided rows of two maps or more."""
+    from icdesk.db.crosswalks import maps
+    from icdesk.db.crosswalks.rows import Role
+    from icdesk.engine.crosswalks.compose import compose as composing
+
+    with session.store() as store:
+        chain = [maps.named(store, link) for link in links]
+        role = Role.REFERENCE if reference else Role.WORKING
+        say(str(composing.compose(store, name, chain, role, session.user)))

@@ -1,0 +1,201 @@
+"""What the crosswalk review screen shows, at any size."""
+
+from rich.text import Text
+
+from icdesk.db.codesets.codes import Code, TermKind
+from icdesk.db.crosswalks import advice, maps
+from icdesk.db.crosswalks.rows import Role, Row, RowState, Status
+from icdesk.engine.codesets.context import context, differing_words
+from icdesk.engine.crosswalks.review import blind
+from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.crosswalks.review.states import codes_of
+from icdesk.tui.crosswalks.forms import queue_label
+from icdesk.tui.widgets.code_lines import notes, path
+from icdesk.tui.widgets.dialogs import pointed
+from icdesk.tui.widgets.lines import (
+    ALERT,
+    Lines,
+    bar,
+    beside,
+    fitted,
+    packed,
+    plain,
+    rule,
+    window,
+    wrap,
+)
+from icdesk.tui.widgets.team import notice_lines
+
+_SIDE_BY_SIDE_FROM = 140
+_SCORE_WIDTH = 14
+
+
+def draw(desk: Desk, job_line: str, width: int, height: int) -> Lines:
+    top = [_header(desk, width), *(wrap(job_line, width, 1) if job_line else [])]
+    row = desk.row
+    if row is None:
+        return [*top, Text(), *wrap(_why_empty(desk), width), *_left_to_others(desk, width)]
+    top += _source(desk, row, width, 2 if height >= 34 else 1)
+    top += _team(desk, row, width)
+    top += model_says(desk, row, width, height // 11)
+    bottom = _entry(desk, row, width)
+    room = max(height - len(top) - len(bottom), 0)
+    if width >= _SIDE_BY_SIDE_FROM:
+        left = width * 3 // 5
+        about = _about(desk, row, width - left - 3, 3)
+        middle = beside(_candidates(desk, row, left, room), about[:room], left)
+    else:
+        share = room // 3
+        listing = _candidates(desk, row, width, room - share)
+        middle = fitted(listing, min(room - share, 16)) + _about(desk, row, width, 1 + room // 24)
+    return [*top, *fitted(middle, room), *bottom]
+
+
+def reasons(row: Row, code: Code, width: int, most: int | None) -> Lines:
+    why = next((c.reasons for c in row.candidates if c.code == code.value), ())
+    return wrap("; ".join(why), width, most, label="why       ") if why else []
+
+
+def model_says(desk: Desk, row: Row, width: int, most: int | None) -> Lines:
+    said = advice.get(desk.store, desk.map, row.source.value)
+    if said is None:
+        return []
+    text = f"[machine-written by {said.model}] {said.verdict}. {said.description} {said.reasoning}"
+    return wrap(plain(text, "italic"), width, most, label="model     ")
+
+
+def _header(desk: Desk, width: int) -> Text:
+    map_, tally = desk.map, maps.tally(desk.store, desk.map)
+    usage = tally.usage_decided
+    parts = [
+        plain(map_.name, "bold"),
+        plain(f"{tally.decided:,}/{tally.total:,} decided"),
+        plain(f"queue: {queue_label(desk.queue)}"),
+        plain("" if usage is None else f"{usage:.0%} of usage done"),
+        plain(f"{map_.source.label} > {map_.target.label}"),
+        plain(desk.user),
+    ]
+    return packed(filter(None, parts), width)
+
+
+def _source(desk: Desk, row: Row, width: int, most: int) -> Lines:
+    code, state = row.source, row.state
+    about = context(desk.store, desk.map.source, code)
+    status = f"{state.status} by {state.decided_by}" if state.decided_by else state.status.value
+    usage = "" if code.usage is None else f"used {code.usage:,}x, "
+    style = "bold" if state.status.is_decided else ALERT
+    standing = plain(usage + status, "" if state.status is Status.PROPOSED else style)
+    siblings = [_sibling(other) for other in desk.siblings(width // 26)]
+    extras = {
+        "terms     ": "; ".join(about.texts(TermKind.INCLUSION) + about.texts(TermKind.INDEX)),
+        "siblings  ": "; ".join(siblings),
+        "comment   ": state.comment,
+    }
+    return [
+        rule(code.value, width, standing),
+        *wrap(plain(code.title, "bold"), width, 3),
+        *path(about, width, 2),
+        *(line for k, text in extras.items() if text for line in wrap(text, width, most, label=k)),
+    ]
+
+
+def _why_empty(desk: Desk) -> str:
+    if desk.has_rows and desk.queue.only:
+        return "No row of the sample awaits you. Press B for its result, and to accept the rest."
+    if desk.has_rows:
+        text = "No row in this queue awaits a decision."
+        return f"{text} Press [ to look back, s to change it, or e to export."
+    if desk.queue.is_adjudication:
+        return "No conflict is waiting. Press T to go back to your queue."
+    return "No row matches. Press s to change the queue."
+
+
+def _left_to_others(desk: Desk, width: int) -> Lines:
+    if not desk.has_rows_for_others:
+        return []
+    text = "Other rows are open elsewhere, are assigned to others, or need someone else's opinion."
+    return wrap(f"{text} Press T for conflicts and chapters.", width)
+
+
+def _team(desk: Desk, row: Row, width: int) -> Lines:
+    notices = [
+        f"{holder} has this row open" if (holder := desk.holder) else "",
+        "blind double review: you see only your own opinion" if desk.is_blind else "",
+    ]
+    lines = notice_lines(notices, width)
+    if opinions := blind.disputed(row.state):
+        half = (width - 3) // 2
+        left, right = (_opinion(k, o, half) for k, o in zip("ab", opinions, strict=True))
+        lines += beside(left, right, half)
+    return lines
+
+
+def _opinion(key: str, opinion: RowState, width: int) -> Lines:
+    return [
+        rule(opinion.decided_by, width, plain(f"{key} takes this")),
+        *wrap(plain(str(opinion.entry), "bold"), width, 3),
+        *(wrap(opinion.comment, width, 2) if opinion.comment else []),
+    ]
+
+
+def _sibling(row: Row) -> str:
+    status = row.state.status
+    mark = f" ({status})" if status.is_decided else "?"
+    return f"{row.source.value} > {row.entry or 'nothing'}{mark}"
+
+
+def _candidates(desk: Desk, row: Row, width: int, height: int) -> Lines:
+    chosen = codes_of(desk.pending)
+    scores = {candidate.code: candidate.confidence for candidate in row.candidates}
+    pad = max((len(code.value) for code in desk.options), default=0)
+    items = []
+    for index, code in enumerate(desk.options[: desk.cursor + height]):
+        is_rejected = code.value in row.state.rejected
+        mark = "x" if is_rejected else "*" if code.value in chosen else " "
+        label = f"{index + 1 if index < 9 else ' '} {mark} {code.value:<{pad}} "
+        title = plain(code.title, "strike dim" if is_rejected else "")
+        for start, end in differing_words(code.title, row.source.title):
+            title.stylize("underline", start, end)
+        lines = wrap(title, width - _SCORE_WIDTH - 3, label=label)
+        lines[0].truncate(width - _SCORE_WIDTH - 2, pad=True)
+        if code.value in scores:
+            lines[0].append(f" {bar(scores[code.value])} {_confidence(row, scores[code.value])}")
+        items.append(pointed(lines, index == desk.cursor))
+    is_score = row.proposal is not None and not row.proposal.calibrated
+    note = plain("scores, not calibrated for these systems" if is_score else "")
+    place = f" {desk.cursor + 1}/{len(desk.options)}" if desk.options else ": none"
+    return [rule(f"candidates{place}", width, note), *window(items, desk.cursor, height - 1)]
+
+
+def _about(desk: Desk, row: Row, width: int, most: int) -> Lines:
+    code = desk.highlighted
+    if code is None:
+        return []
+    about = context(desk.store, desk.map.target, code)
+    return [
+        rule(code.value, width, plain("i for all")),
+        *reasons(row, code, width, most + 1),
+        *notes(about, width, most),
+        *path(about, width, most),
+    ]
+
+
+def _entry(desk: Desk, row: Row, width: int) -> Lines:
+    entry, proposal = desk.pending, row.proposal
+    if entry is None:
+        return []
+    is_narrowed = proposal is not None and proposal.target_chapter is not None
+    text = "none in this chapter" if is_narrowed and not entry.targets else str(entry)
+    if proposal and entry == proposal.entry:
+        meaning = "sure" if proposal.calibrated else "score"
+        text += f"   ({_confidence(row, proposal.confidence).strip()} {meaning})"
+    is_settled = row.state.status.is_decided and entry == row.state.entry
+    label = "enter ->  " if desk.map.role is Role.WORKING else "read-only "
+    return wrap(plain(text, "bold"), width, 2, label="decided   " if is_settled else label)
+
+
+def _confidence(row: Row, value: float) -> str:
+    if row.proposal and row.proposal.calibrated:
+        # Rounding up to 100% would promise what no model can.
+        return f"{min(value, 0.99):4.0%}"
+    return f"{value:4.2f}"

@@ -1,0 +1,171 @@
+"""The crosswalk review screen: its keys, each a call on the desk."""
+
+from rich.text import Text
+
+from icdesk.db.crosswalks.entries import Relation
+from icdesk.db.crosswalks.rows import RowState
+from icdesk.db.log import Event
+from icdesk.db.names import DeletedError
+from icdesk.engine.codesets.context import context
+from icdesk.engine.crosswalks.propose.learn import MapLearn
+from icdesk.engine.crosswalks.propose.options import job_name
+from icdesk.engine.crosswalks.review import blind, llm_advice
+from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.runtime import jobs
+from icdesk.tui.crosswalks import layout
+from icdesk.tui.crosswalks.bulk_accept import ask_bulk
+from icdesk.tui.crosswalks.forms import ask_export, ask_queue
+from icdesk.tui.widgets.code_lines import everything
+from icdesk.tui.widgets.code_search import Search, Tree
+from icdesk.tui.widgets.dialogs import HELP, TextPage, TextPrompt
+from icdesk.tui.widgets.history import history_page, reversal_message
+from icdesk.tui.widgets.job_watch import JobWatch
+from icdesk.tui.widgets.keys import DIGITS, Key, cursor_keys, keys
+from icdesk.tui.widgets.lines import Lines, rule, wrap
+from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.team import ask_team
+
+_RELATIONS = {
+    "=": Relation.EQUIVALENT,
+    ">": Relation.BROADER,
+    "<": Relation.NARROWER,
+    "~": Relation.OVERLAP,
+}
+
+
+class ReviewPage(Page):
+    KEYS = (
+        keys("enter", "accept the entry shown, and go on", lambda p: p.desk.accept(), "accept"),
+        Key(
+            DIGITS, "pick that candidate alone, and go on", lambda p, n: p.desk.pick(int(n)), "pick"
+        ),
+        cursor_keys("point at a candidate", lambda p, by: p.desk.move_cursor(by)),
+        keys("]", "next row", lambda p: p.desk.turn()),
+        keys("[", "previous row", lambda p: p.desk.turn(backward=True)),
+        keys("o", "add the candidate as an alternative", lambda p: p.desk.add_alternative(), "or"),
+        keys("&", "add the candidate as a required code", lambda p: p.desk.add_required(), "and"),
+        keys("O", "add the candidate as a new scenario", lambda p: p.desk.add_scenario()),
+        keys("x", "reject the candidate, or restore it", lambda p: p.desk.reject(), "reject"),
+        keys("0", "no map, and go on", lambda p: p.desk.no_map(), "no map"),
+        Key(
+            tuple(_RELATIONS),
+            "the target is equivalent, broader, narrower, or overlaps",
+            lambda p, press: p.desk.relate(_RELATIONS[press]),
+        ),
+        keys("/", "search for another target", lambda p: p.search(), "search"),
+        keys("u", "undo", lambda p: reversal_message("Undid", p.desk.undo()), "undo"),
+        keys("U", "redo", lambda p: reversal_message("Redid", p.desk.redo())),
+        keys("t", "browse the target tree", lambda p: p.browse(), "tree"),
+        keys("f", "flag the row for later, or unflag it", lambda p: p.desk.flag(), "flag"),
+        keys("c", "comment on the row", lambda p: p.ask_comment(), "comment"),
+        keys("i", "read all about the source and the candidate", lambda p: p.details(), "details"),
+        keys("H", "history of the row", lambda p: p.history(), "history"),
+        keys("s", "order and filter the queue", lambda p: ask_queue(p, p.desk), "queue"),
+        keys("g", "go to a source code", lambda p: p.ask_jump(), "go to"),
+        keys("B", "bulk accept, or take a batch back", lambda p: ask_bulk(p, p.desk)),
+        keys(
+            "A", "ask the language model about the row, in the background", lambda p: p.ask_model()
+        ),
+        keys("L", "learn from the decisions so far, in the background", lambda p: p.learn()),
+        keys("a", "in a conflict, take the left opinion, and go on", lambda p: p.desk.side_with(0)),
+        keys("b", "take the right opinion, and go on", lambda p: p.desk.side_with(1)),
+        keys(
+            "T",
+            "team: conflicts, agreement, double review, chapters",
+            lambda p: ask_team(p, p.desk),
+        ),
+        keys("e", "export the map", lambda p: ask_export(p, p.desk.map), "export"),
+        keys("q", "back to the home screen", Page.close, "back"),
+        HELP,
+    )
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk = desk
+        self._watch = self._job_watch()
+        desk.start_leasing()
+        self.poll()
+
+    def on_unmount(self) -> None:
+        self.desk.leave()
+
+    def body(self, width: int, height: int) -> Lines:
+        return layout.draw(self.desk, self._watch.line, width, height)
+
+    def poll(self) -> bool:
+        # The row is never swapped under the reviewer's hands: they decide on what they see.
+        try:
+            is_renamed = self.desk.follow_renaming()
+        except DeletedError as error:
+            self.message = str(error)
+            return True
+        if is_renamed:
+            self._watch = self._job_watch()
+        return self._watch.poll(self) or is_renamed
+
+    def _job_watch(self) -> JobWatch:
+        desk = self.desk
+        return JobWatch(
+            desk.store, job_name(desk.map.name), llm_advice.job_name(desk.map, desk.user)
+        )
+
+    def ask_model(self) -> None:
+        llm_advice.ask(self.desk)
+        self._watch.expect(self, llm_advice.job_name(self.desk.map, self.desk.user))
+
+    def learn(self) -> None:
+        self.desk.follow_renaming()
+        task = MapLearn(self.desk.map.name)
+        task.check(self.desk.store)
+        jobs.start(self.desk.store, task, self.desk.user)
+        self._watch.expect(self, task.job_name)
+
+    def search(self) -> None:
+        self.bench.open(Search(self.desk.store, self.desk.map.target, self.desk.bring_in))
+
+    def browse(self) -> None:
+        desk = self.desk
+        self.bench.open(Tree(desk.store, desk.map.target, desk.bring_in, desk.highlighted))
+
+    def ask_comment(self) -> None:
+        row = self.desk.open_row()
+        question = f"Comment on {row.source.value} {row.source.title}"
+        self.bench.open(TextPrompt(question, self.desk.comment, row.state.comment))
+
+    def ask_jump(self) -> None:
+        self.bench.open(
+            TextPrompt(f"Go to which {self.desk.map.source.label} code?", self.desk.jump)
+        )
+
+    def history(self) -> None:
+        source = self.desk.open_row().source.value
+        self.bench.open(history_page(source, self.desk.history(), _outcome))
+
+    def details(self) -> None:
+        desk, row, target = self.desk, self.desk.open_row(), self.desk.highlighted
+
+        def content(width: int) -> Lines:
+            lines = everything(context(desk.store, desk.map.source, row.source), width)
+            lines += wrap(str(desk.pending or ""), width, label="entry     ")
+            if row.state.comment:
+                lines += wrap(row.state.comment, width, label="comment   ")
+            lines += layout.model_says(desk, row, width, None)
+            if target:
+                lines += [Text(), rule("candidate", width)]
+                lines += everything(context(desk.store, desk.map.target, target), width)
+                lines += layout.reasons(row, target, width, None)
+            return lines
+
+        self.bench.open(TextPage("source", content))
+
+
+def _outcome(event: Event) -> str:
+    state = blind.seen_by(RowState.loads(event.after), event.user)
+    parts = [
+        state.status.value,
+        str(state.entry) if state.entry else "",
+        *(f"{opinion.decided_by} said {opinion.entry}" for opinion in blind.disputed(state)),
+        f"rejected {', '.join(state.rejected)}" if state.rejected else "",
+        f'"{state.comment}"' if state.comment else "",
+    ]
+    return "; ".join(filter(None, parts))

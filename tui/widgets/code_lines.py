@@ -1,0 +1,44 @@
+"""A code's place and notes, as lines."""
+
+from icdesk.db.codesets.codes import Code, Kind, TermKind
+from icdesk.engine.codesets.context import CodeContext
+from icdesk.tui.widgets.lines import Lines, wrap
+
+_LABELS = {
+    TermKind.EXCLUDES1: "excludes1 ",
+    TermKind.EXCLUDES: "excludes  ",
+    TermKind.INCLUSION: "includes  ",
+    TermKind.EXCLUDES2: "excludes2 ",
+    TermKind.NOTE: "note      ",
+    TermKind.INDEX: "index     ",
+}
+
+
+def code_label(code: Code) -> str:
+    return code.value if code.title == code.value else f"{code.value} {code.title}"
+
+
+def path(about: CodeContext, width: int, most: int | None = None) -> Lines:
+    """The ancestors. Where they do not fit, the furthest are left out."""
+    steps = [code_label(code) if code.kind is Kind.CODE else code.title for code in about.ancestors]
+    for first in range(len(steps)):
+        text = " > ".join(["…"] * bool(first) + steps[first:])
+        is_last = first == len(steps) - 1
+        lines = wrap(text, width, most if is_last else None, label="under     ")
+        if most is None or len(lines) <= most:
+            return lines
+    return []
+
+
+def notes(about: CodeContext, width: int, most: int | None = None) -> Lines:
+    """Each kind of note that applies to the code, in at most `most` lines."""
+    return [
+        line
+        for kind, label in _LABELS.items()
+        if (texts := about.texts(kind))
+        for line in wrap("; ".join(texts), width, most, label=label)
+    ]
+
+
+def everything(about: CodeContext, width: int) -> Lines:
+    return [*wrap(code_label(about.code), width), *path(about, width), *notes(about, width)]

@@ -1,0 +1,126 @@
+"""Showing, searching and browsing codes, for any screen that needs one chosen."""
+
+from collections.abc import Callable
+
+from icdesk.db.codesets import code_sets
+from icdesk.db.codesets.codes import Code, CodeSet, Kind
+from icdesk.db.store import Store
+from icdesk.engine.codesets import catalog
+from icdesk.engine.codesets.context import context
+from icdesk.tui.widgets.code_lines import code_label, notes, path
+from icdesk.tui.widgets.dialogs import BACK, CANCEL, HELP, Field, ListPage
+from icdesk.tui.widgets.keys import cursor_keys, keys
+from icdesk.tui.widgets.lines import Lines, fitted, rule, wrap
+
+_SEARCH_RESULTS = 60
+_PREVIEW_LINES = 5
+_NOT_FOUND = "No code has all of these words."
+
+
+class CodeList(ListPage):
+    def __init__(
+        self, heading: str, store: Store, code_set: CodeSet, then: Callable[[Code], object]
+    ) -> None:
+        super().__init__(heading)
+        self.store = store
+        self.code_set = code_set
+        self.then = then
+        self.codes: list[Code] = []
+
+    def count(self) -> int:
+        return len(self.codes)
+
+    def item(self, index: int, width: int) -> Lines:
+        code = self.codes[index]
+        pad = max(8, *(len(other.value) for other in self.codes))
+        label = f"{code.value:<{pad}} {' ' if code.billable else '+'} "
+        return wrap(code.title, width, label=label)
+
+    def body(self, width: int, height: int) -> Lines:
+        listing = fitted(super().body(width, height - _PREVIEW_LINES), height - _PREVIEW_LINES)
+        if not self.codes:
+            return listing
+        about = context(self.store, self.code_set, self.codes[self.cursor])
+        title = rule(about.code.value, width, "" if about.code.billable else "+ has codes below")
+        return [*listing, title, *path(about, width, 1), *notes(about, width, 1)]
+
+    def choose(self) -> object:
+        if not self.codes:
+            return _NOT_FOUND
+        code = self.codes[self.cursor]
+        if code.kind is not Kind.CODE or (self.code_set.system.is_us and not code.billable):
+            self.descend()
+            return None
+        return self.take()
+
+    def take(self) -> object:
+        self.close()
+        return self.then(self.codes[self.cursor])
+
+    def descend(self) -> None:
+        raise NotImplementedError
+
+
+class Tree(CodeList):
+    """One level of the hierarchy at a time, under the path that leads to it."""
+
+    KEYS = (
+        cursor_keys("move", ListPage.move),
+        keys("enter", "use this code, or open it if it is a heading", CodeList.choose, "use"),
+        keys("l right", "open the codes below", lambda page: page.descend(), "open"),
+        keys("h left", "go up a level", lambda page: page.ascend(), "up"),
+        keys("space", "use this code even though it has codes below", CodeList.take),
+        BACK,
+        HELP,
+    )
+
+    def __init__(
+        self, store: Store, code_set: CodeSet, then: Callable[[Code], object], start: Code | None
+    ) -> None:
+        super().__init__("", store, code_set, then)
+        self._show(start.parent if start else None, start)
+
+    def descend(self) -> None:
+        code = self.codes[self.cursor]
+        if code_sets.children(self.store, self.code_set, code.value):
+            self._show(code.value, None)
+
+    def ascend(self) -> None:
+        if self._above:
+            self._show(self._above.parent, self._above)
+
+    def _show(self, parent: str | None, current: Code | None) -> None:
+        self._above = code_sets.get(self.store, self.code_set, parent) if parent else None
+        self.heading = code_label(self._above) if self._above else self.code_set.label
+        self.codes = code_sets.children(self.store, self.code_set, parent)
+        self.cursor = self.codes.index(current) if current in self.codes and current else 0
+
+
+class Search(Field, CodeList):
+    KEYS = (
+        cursor_keys("move", ListPage.move, letters=False),
+        keys("enter", "use this code, or open it if it is a heading", CodeList.choose, "use"),
+        keys("tab", "show this code in the tree", lambda page: page.to_tree(), "tree"),
+        CANCEL,
+    )
+
+    def __init__(self, store: Store, code_set: CodeSet, then: Callable[[Code], object]) -> None:
+        super().__init__(f"search {code_set.label} by words or code", store, code_set, then)
+
+    def edited(self) -> None:
+        self.codes = catalog.search(self.store, self.code_set, self.input.value, _SEARCH_RESULTS)
+        self.cursor = 0
+        if self.input.value.strip() and not self.codes:
+            self.message = _NOT_FOUND
+
+    def descend(self) -> None:
+        if tree := self.to_tree():
+            tree.descend()
+
+    def to_tree(self) -> Tree | None:
+        if not self.codes:
+            return None
+        tree = Tree(self.store, self.code_set, self.then, self.codes[self.cursor])
+        self.close()
+        self.bench.open(tree)
+        return tree
