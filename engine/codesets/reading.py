@@ -23,7 +23,6 @@ from icdesk.engine.codesets.merging import merge, with_usage
 from icdesk.engine.files.members import read_members
 from icdesk.engine.files.tables import NoHeaderError
 
-
 _USUAL_COLUMNS = CodeColumns()
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".gz")
 _IN_ZIP = re.compile(r".*\.zip/", re.IGNORECASE)

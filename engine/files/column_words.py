@@ -48,6 +48,11 @@ def is_withdrawn(cell: str) -> bool:
     return any(header_key(cell) in marker.cells for marker in withdrawing)
 
 
+def marks_row(subject: Subject, cell: str) -> str:
+    """What a cell's own words mark its row as, under any header: "rejected", "do not use"."""
+    return "" if is_blank(cell) else _cell_test(subject).of(cell.strip())
+
+
 def is_blank(cell: str) -> bool:
     """Whether a cell is empty, or only says that it is."""
     return filled(cell).strip().casefold() in _PLACEHOLDERS
@@ -65,6 +70,7 @@ class Marker:
     if_set: frozenset[str]
     if_unset: frozenset[str]
     if_other: frozenset[str]
+    if_no: frozenset[str]
     if_many: frozenset[str]
     if_past: frozenset[str]
     cells: frozenset[str]
@@ -80,6 +86,7 @@ class MarkTest:
         is_detail = is_title or is_header_of("details", header)
         self._by_cell = () if is_title else markers
         self._if_set = self._if_unset = self._if_other = self._if_many = self._if_past = ""
+        self._if_no = next((m.meaning for m in markers if _has_words(header, m.if_no)), "")
         for marker in markers:
             if _has_words(header, marker.if_past):
                 self._if_past = marker.meaning
@@ -99,6 +106,8 @@ class MarkTest:
 
     def of(self, cell: str) -> str:
         """What a filled cell marks its row as, or ""."""
+        if self._if_no and truth(cell) is False:
+            return self._if_no
         return self._by_words(cell) or self._by_header(cell)
 
     def _by_words(self, cell: str) -> str:
@@ -138,6 +147,11 @@ def _has_words(header: str, keys: frozenset[str]) -> bool:
 
 
 @cache
+def _cell_test(subject: Subject) -> MarkTest:
+    return MarkTest(subject, "")
+
+
+@cache
 def _vocabulary() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("column_words.toml").read_text("utf-8"))
 
@@ -161,7 +175,7 @@ def _truths() -> dict[str, bool]:
 
 @cache
 def _markers(subject: Subject) -> tuple[Marker, ...]:
-    lists = ("if_set", "if_unset", "if_other", "if_many", "if_past", "cells")
+    lists = ("if_set", "if_unset", "if_other", "if_no", "if_many", "if_past", "cells")
     return tuple(
         Marker(
             meaning=marker["meaning"],

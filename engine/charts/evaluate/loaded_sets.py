@@ -84,7 +84,8 @@ def on_common_notes(layers: Sequence[Layer], systems: Sequence[str]) -> list[Lay
     names = [name for name in layers[0].notes if all(name in other.notes for other in layers)]
     if not names:
         raise IcdeskError(
-            f"{' and '.join(annotation_set.label for annotation_set in layers)} have no notes in common. "
+            f"{' and '.join(loaded.label for loaded in layers)} have no notes "
+            "in common. "
             "Notes are matched by name: see `icdesk evidence list` for other sets."
         )
     merged = {name: _with_text(name, layers) for name in names}

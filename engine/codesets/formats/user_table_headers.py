@@ -39,7 +39,16 @@ _OTHERS = {
     ),
     "chapter": CHAPTER,
     "billable": ("billable", "is billable"),
-    "active": ("active", "is active", "active flag", "in use", "aktiv", "activo", "actif"),
+    "active": (
+        "active",
+        "is active",
+        "active flag",
+        "in use",
+        "aktiv",
+        "activo",
+        "vigente",
+        "actif",
+    ),
     "retired": (
         *("retired", "is retired", "retired flag", "inactive", "is inactive", "withdrawn"),
         *("deleted", "is deleted", "obsolete", "deprecated", "inaktiv", "gelöscht"),

@@ -14,9 +14,9 @@ from icdesk.engine.crosswalks.formats.cells import (
     is_rejection,
     unreadable,
 )
-from icdesk.engine.crosswalks.formats.links import ColumnRole, MapFile, Remark
+from icdesk.engine.crosswalks.formats.links import ColumnRole, Fault, MapFile, Remark
 from icdesk.engine.files.cell_artifacts import filled
-from icdesk.engine.files.column_words import is_in_force, truth
+from icdesk.engine.files.column_words import is_in_force, marks_row, truth
 from icdesk.engine.files.dates import times_in
 from icdesk.engine.files.tables import Table, TableRow
 
@@ -76,8 +76,13 @@ def reviewed_table(
     named = dict(_named(file))
     columns: dict[str, Sequence[str]] = {**dict.fromkeys(named, ()), **wanted, **_COLUMNS}
     table = file.table(columns, required, named)
+    _refuse_verdicts_as_reviewers(table)
+    remarks = Remark.of(
+        "Warning: rows whose comment may withdraw or limit them, imported as they stand",
+        (Fault(row.place, row["comment"][:60]) for row in table.rows if _has_doubting_comment(row)),
+    )
     if "date" not in table.roles:
-        return ReviewedTable(table, frozenset(), ())
+        return ReviewedTable(table, frozenset(), remarks)
     signed = [row for row in table.rows if filled(row["reviewer"]) and not row["decided_by"]]
     try:
         times_in([row for row in signed if filled(row["date"])], "date")
@@ -86,9 +91,25 @@ def reviewed_table(
             raise
         # A column that is merely called "date" is no reason to refuse the map.
         remark = Remark(f"The dates were not read. {refusal}")
-        return ReviewedTable(table, frozenset(["date"]), (remark,))
+        return ReviewedTable(table, frozenset(["date"]), (*remarks, remark))
     # The importer signs the rows that have no reviewer, and never with a date in the past.
-    return ReviewedTable(table, frozenset([] if signed else ["date"]), ())
+    return ReviewedTable(table, frozenset([] if signed else ["date"]), remarks)
+
+
+def _refuse_verdicts_as_reviewers(table: Table) -> None:
+    for row in table.rows:
+        name = row["reviewer"]
+        # "N" and "Y" may be initials.
+        if marks_row("maps", name) or (len(name) > 1 and name.islower() and truth(name) is False):
+            raise IcdeskError(
+                f"{row.place}: the reviewer column holds the verdict {name[:40]!r}, not a name. "
+                "Read that column with --column approved=HEADER, or waive it with --ignore-column."
+            )
+
+
+def _has_doubting_comment(row: TableRow) -> bool:
+    """A row with a status of its own, as in our exports, says for itself where it stands."""
+    return not row["status"] and bool(marks_row("maps", row["comment"]))
 
 
 def _named(file: MapFile) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from openpyxl.styles import Font
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import System
 from icdesk.db.crosswalks import maps
+from icdesk.db.errors import IcdeskError
 from icdesk.engine.crosswalks.formats.reading import read_map
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.review import team
@@ -171,3 +172,13 @@ async def test_the_screen_reads_and_waives_columns(store, map_, tmp_path, monkey
         assert "Columns ignored as asked: column 4" in person.sees
         await person.press("enter")
     assert str(states(store)["521.07"].entry) == "K02.61 and K02.62"
+
+
+def test_a_verdict_is_never_stored_as_the_signer(read):
+    with pytest.raises(IcdeskError, match="line 3: the reviewer column holds the verdict"):
+        read("from,to,Reviewer\n042,B20,agree\n001.0,A00.9,disagree\n")
+
+
+def test_a_comment_that_rejects_its_row_is_pointed_out(read):
+    (remark,) = read("from,to,Comment\n042,B20,ok\n001.0,A00.9,WRONG - do not use\n").remarks
+    assert [row.place for row in remark.rows] == ["in, line 3"]
