@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from icdesk.db.charts import charts
 from icdesk.db.charts.annotations import Corpus, Note
 from icdesk.db.errors import unknown_name
 from icdesk.db.store import Store
@@ -31,11 +32,15 @@ def ensure_corpus(store: Store, name: str) -> Corpus:
 
 
 def add(store: Store, corpus: Corpus, note: Note) -> int:
-    """The note's own id is ignored, and the new one returned."""
-    return store.insert(
-        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        [corpus.id, note.name, note.chart, note.category, note.language, note.text],
-    )
+    """The note's own id is ignored, and the new one returned. Without a chart, it is its own."""
+    chart = note.chart or note.name
+    with store.writing():
+        note_id = store.insert(
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            [corpus.id, note.name, chart, note.category, note.language, note.text],
+        )
+        charts.ensure_for_notes(store, note_id, note_id)
+    return note_id
 
 
 def get(store: Store, note_id: int) -> Note | None:
@@ -83,11 +88,13 @@ def comment(store: Store, comment_id: int | None) -> str:
 
 def update(store: Store, note: Note) -> None:
     """Text may arrive, but never changes: offsets rest on it."""
-    store.execute(
-        "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
-        "WHERE id = ?",
-        [note.chart, note.category, note.language, note.text, note.id],
-    )
+    with store.writing():
+        store.execute(
+            "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
+            "WHERE id = ?",
+            [note.chart, note.category, note.language, note.text, note.id],
+        )
+        charts.ensure_for_notes(store, note.id, note.id)
 
 
 def ensure_comment(store: Store, note_id: int, text: str) -> int:

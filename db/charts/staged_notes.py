@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from icdesk.db.charts import charts
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.store import Store
 
@@ -39,11 +40,13 @@ def store_new(store: Store, corpus: Corpus, language: str) -> tuple[int, list[in
         f"SELECT id FROM staged_notes s WHERE {is_known} ORDER BY id", [corpus.id]
     ).fetchall()
     # Selecting from `notes` while inserting into it would first copy every text once more.
-    added = store.execute(
+    inserted = store.execute(
         "INSERT INTO notes SELECT NULL, ?, name, iif(chart = '', name, chart), category, ?, text "
         "FROM staged_notes WHERE id NOT IN (SELECT value FROM json_each(?)) ORDER BY id",
         [corpus.id, language, str([id_ for (id_,) in known])],
-    ).rowcount
+    )
+    added, last_id = inserted.rowcount, inserted.lastrowid or 0
+    charts.ensure_for_notes(store, last_id - added + 1, last_id)
     return added, [id_ for (id_,) in known]
 
 
