@@ -107,11 +107,17 @@ class Desk(Route):
         return self._decide("no map", Entry())
 
     def reject(self) -> None:
+        """Strike out the highlighted candidate, or restore it.
+
+        The cursor stays, unless the candidate was in the entry. Then it goes to the nearest code
+        of the new entry, which is what accepting would store.
+        """
         row, code = self.open_row(), self._pointed_at()
         state = states.rejecting(row, code)
         self._edit("reject" if code in state.rejected else "restore", state)
         self._has_pointed = False
-        self.cursor = self._first_in_entry()
+        if code in states.codes_of(row.entry):
+            self.cursor = self._nearest_in_entry(self.cursor)
 
     def add_alternative(self) -> None:
         self._add("add alternative", Entry.with_alternative)
@@ -233,12 +239,13 @@ class Desk(Route):
             offered = [c.code for c in row.candidates]
             offered += [code for entry in entries for code in states.codes_of(entry)]
         self.options = list(code_sets.get_many(self.store, self.map.target, offered).values())
-        self.cursor = self._first_in_entry()
+        self.cursor = self._nearest_in_entry(0)
         self._has_pointed = False
 
-    def _first_in_entry(self) -> int:
+    def _nearest_in_entry(self, position: int) -> int:
         chosen = states.codes_of(self.row.entry if self.row else None)
-        return next((i for i, code in enumerate(self.options) if code.value in chosen), 0)
+        positions = [i for i, code in enumerate(self.options) if code.value in chosen]
+        return min(positions, key=lambda i: abs(i - position), default=position)
 
     def _pointed_at(self) -> str:
         self.open_row()

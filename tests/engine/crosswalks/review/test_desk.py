@@ -128,6 +128,19 @@ def test_a_code_found_after_a_rejection_is_the_one_accepted(store, map_, desk):
         desk.bring_in(code_sets.get(store, map_.target, "K02"))
 
 
+def test_rejecting_another_candidate_moves_neither_the_cursor_nor_the_entry(desk):
+    proposed = desk.pending
+    desk.move_cursor(2)
+    for rejected in ((desk.highlighted.value,), ()):
+        desk.reject()
+        assert (desk.cursor, desk.pending, desk.row.state.rejected) == (2, proposed, rejected)
+
+
+def test_rejecting_the_proposed_code_moves_to_its_replacement(desk):
+    desk.reject()
+    assert (desk.cursor, desk.pending.codes) == (1, (desk.highlighted.value,))
+
+
 def test_a_run_of_differing_words_is_one_span():
     title = "Other ulcers of stomach limited to the lining"
     spans = differing_words(title, "Stomach ulcer")
