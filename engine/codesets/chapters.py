@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from icdesk.db.codesets.codes import System
-
 
 @dataclass(frozen=True, slots=True)
 class Chapter:
@@ -20,7 +18,7 @@ def _chapters(table: str) -> tuple[Chapter, ...]:
     return tuple(Chapter(*line.split(maxsplit=3)) for line in table.strip().splitlines())
 
 
-_ICD9CM = _chapters("""
+ICD9CM = _chapters("""
 1 001 139 Infectious and parasitic diseases
 2 140 239 Neoplasms
 3 240 279 Endocrine, nutritional and metabolic diseases, and immunity disorders
@@ -42,7 +40,7 @@ V V V Factors influencing health status and contact with health services
 E E E External causes of injury and poisoning
 """)
 
-_ICD10 = _chapters("""
+ICD10 = _chapters("""
 1 A B Certain infectious and parasitic diseases
 2 C0 D4 Neoplasms
 3 D5 D8 Diseases of the blood and certain disorders of the immune mechanism
@@ -67,7 +65,7 @@ _ICD10 = _chapters("""
 22 U U Codes for special purposes
 """)
 
-_ICD11 = _chapters("""
+ICD11 = _chapters("""
 1 1 1 Infections
 2 2 2 Neoplasms
 3 3 3 Blood
@@ -98,7 +96,7 @@ V V V Functioning
 X X X Extension codes
 """)
 
-_ICD9PCS = _chapters("""
+ICD9PCS = _chapters("""
 0 00 00 Procedures and interventions, not elsewhere classified
 1 01 05 Operations on the nervous system
 2 06 07 Operations on the endocrine system
@@ -119,7 +117,7 @@ _ICD9PCS = _chapters("""
 16 87 99 Miscellaneous diagnostic and therapeutic procedures
 """)
 
-_ICD10PCS = _chapters("""
+ICD10PCS = _chapters("""
 0 0 0 Medical and surgical
 1 1 1 Obstetrics
 2 2 2 Placement
@@ -138,18 +136,3 @@ G G G Mental health
 H H H Substance abuse treatment
 X X X New technology
 """)
-
-CHAPTERS = {
-    System.ICD9CM: _ICD9CM,
-    System.ICD10CM: _ICD10,
-    System.ICD10: _ICD10,
-    System.ICD10AM: _ICD10,
-    System.ICD11: _ICD11,
-    System.ICD9PCS: _ICD9PCS,
-    System.ICD10PCS: _ICD10PCS,
-    System.OTHER: (),
-}
-
-
-def chapter_of(system: System, code: str) -> Chapter | None:
-    return next((chapter for chapter in CHAPTERS[system] if chapter.holds(code)), None)

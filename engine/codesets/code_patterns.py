@@ -3,42 +3,31 @@
 import re
 
 from icdesk.db.codesets.codes import System
-from icdesk.engine.codesets.chapters import chapter_of
+from icdesk.engine.codesets.systems import profile
 
-_ICD10 = r"[A-Z]\d\d(\.\d{1,3})?"
-# National editions subdivide with letters too: Sweden's M79.1B, and Britain's M45.X9, whose X
-# fills the fourth place.
-_NATIONAL = r"[A-Z]\d\d\.(\d{1,2}[A-Z][0-9A-Z]?|X\d)"
-_SHAPES = {
-    System.ICD9CM: re.compile(r"(\d{3}|V\d\d)(\.\d\d?)?|E\d{3}(\.\d)?"),
-    System.ICD10CM: re.compile(r"[A-Z](\d[0-9A-Z]|[A-Z]\d)(\.[0-9A-Z]{1,4})?"),
-    System.ICD10: re.compile(f"{_ICD10}|{_NATIONAL}"),
-    System.ICD10AM: re.compile(_ICD10),
-    System.ICD11: re.compile(r"[1-9A-Z][A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,3})?|X[A-Z][0-9A-Z]{2,5}"),
-    System.ICD9PCS: re.compile(r"\d\d(\.\d\d?)?"),
-    System.ICD10PCS: re.compile(r"[0-9A-HJ-NP-Z]{3}([0-9A-HJ-NP-Z]{4})?"),
-}
 _TRAILING_RANGE = re.compile(r"\s*\(([A-Z0-9]{3,4})(?:\s*-\s*([A-Z0-9]{3,4}))?\)\s*$")
 
 
 def is_code(system: System, code: str) -> bool:
     """Whether a canonical spelling could be a code of the system."""
-    if system is System.OTHER:
+    rules = profile(system)
+    if rules.code_form is None:
         return bool(code)
-    return bool(_SHAPES[system].fullmatch(code)) and chapter_of(system, code) is not None
+    return bool(rules.code_form.fullmatch(code)) and rules.chapter_of(code) is not None
 
 
 def is_range(system: System, text: str) -> bool:
     first, _, last = text.partition("-")
-    return system is not System.OTHER and is_code(system, first) and is_code(system, last)
+    return not profile(system).is_local and is_code(system, first) and is_code(system, last)
 
 
 def stems(system: System, code: str) -> list[str]:
     """The shorter codes that this one would subdivide, longest first."""
-    if system is System.OTHER:
+    rules = profile(system)
+    if rules.is_local:
         return []
-    if system is System.ICD10PCS:
-        return [code[:3]] if len(code) > 3 else []
+    if rules.parent_length:
+        return [code[: rules.parent_length]] if len(code) > rules.parent_length else []
     category, _, digits = code.partition(".")
     return [f"{category}.{digits[:size]}".rstrip(".") for size in reversed(range(len(digits)))]
 

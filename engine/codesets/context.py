@@ -1,14 +1,13 @@
 """What a reviewer needs to see around a code."""
 
-import re
 from dataclasses import dataclass
 from itertools import groupby
 
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, CodeSet, Kind, Term, TermKind
 from icdesk.db.store import Store
+from icdesk.engine.text.normalise import WORD
 
-_WORD = re.compile(r"[^\W_]+")
 _GRAMMAR = frozenset(["a", "an", "and", "by", "for", "in", "of", "on", "or", "the", "to"])
 
 
@@ -32,8 +31,8 @@ def context(store: Store, code_set: CodeSet, code: Code) -> CodeContext:
 
 def differing_words(title: str, other: str) -> list[tuple[int, int]]:
     """The ranges of a title's runs of words that the other lacks."""
-    shared = {_root(word) for word in _WORD.findall(other)}
-    words = (word for word in _WORD.finditer(title) if word[0].casefold() not in _GRAMMAR)
+    shared = {_root(word) for word in WORD.findall(other)}
+    words = (word for word in WORD.finditer(title) if word[0].casefold() not in _GRAMMAR)
     runs = groupby(words, lambda word: _root(word[0]) in shared)
     differing = (list(run) for is_shared, run in runs if not is_shared)
     return [(run[0].start(), run[-1].end()) for run in differing]

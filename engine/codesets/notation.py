@@ -1,15 +1,10 @@
-"""How each system writes its codes."""
+"""The stored spelling of a code, however it was typed."""
 
 from icdesk.db.codesets.codes import System
+from icdesk.engine.codesets.systems import profile
 
-_DOT_AFTER = {
-    System.ICD9CM: 3,
-    System.ICD10CM: 3,
-    System.ICD10: 3,
-    System.ICD10AM: 3,
-    System.ICD11: 4,
-    System.ICD9PCS: 2,
-}
+USAGE_MARKS = "+†*!"
+"""The dagger in both spellings, the asterisk, and ICD-10-GM's mark of a secondary code."""
 
 
 def canonical(system: System, text: str) -> str:
@@ -17,11 +12,11 @@ def canonical(system: System, text: str) -> str:
 
     A dot that is already there stays where it is, so that 25.00 never passes for 250.0.
     """
-    if system is System.OTHER:
+    rules = profile(system)
+    if rules.is_local:
         return text.strip()
-    code = "".join(text.split()).upper().rstrip("+*†!").removesuffix(".-").rstrip(".")
-    is_extension = system is System.ICD11 and code.startswith("X")
-    if "." in code or "-" in code or is_extension or system not in _DOT_AFTER:
+    code = "".join(text.split()).upper().rstrip(USAGE_MARKS).removesuffix(".-").rstrip(".")
+    if "." in code or "-" in code or rules.dot_after is None or rules.is_extension(code):
         return code
-    place = 4 if system is System.ICD9CM and code.startswith("E") else _DOT_AFTER[system]
+    place = rules.dot_after_by_letter.get(code[:1], rules.dot_after)
     return f"{code[:place]}.{code[place:]}" if len(code) > place else code

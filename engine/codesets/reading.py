@@ -7,7 +7,6 @@ from pathlib import Path
 
 from icdesk.db.codesets.codes import Classification, System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.codesets.chapters import CHAPTERS
 from icdesk.engine.codesets.extract import Extract
 from icdesk.engine.codesets.formats.cms import is_gem
 from icdesk.engine.codesets.formats.icd11 import read_tabulation
@@ -20,6 +19,7 @@ from icdesk.engine.codesets.formats.publishers import (
 )
 from icdesk.engine.codesets.formats.user_table import CodeColumns, read_own_table
 from icdesk.engine.codesets.merging import merge, with_usage
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.members import read_members
 from icdesk.engine.files.tables import NoHeaderError
 
@@ -187,7 +187,7 @@ def _combine(system: System, parts: Sequence[_Part], warnings: list[str]) -> Cod
 
 
 def _absent_chapters(classification: Classification) -> list[str]:
-    expected = len(CHAPTERS[classification.system])
+    expected = len(profile(classification.system).chapters)
     present = len({code.chapter for code in classification.codes})
     # Older releases lack the newest chapter.
     if present >= expected - 1:

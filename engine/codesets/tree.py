@@ -6,14 +6,12 @@ from dataclasses import replace
 
 from icdesk.db.codesets.codes import Code, Kind, System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.codesets.chapters import CHAPTERS, chapter_of
 from icdesk.engine.codesets.code_patterns import stems
 from icdesk.engine.codesets.extract import ListedCode, chapter_number, chapter_value
+from icdesk.engine.codesets.systems import profile
 
 MAX_DEPTH = 100
 MAX_BLOCKS = 5_000
-
-_PADDED = (System.ICD10CM, System.ICD10)
 
 
 def build_tree(
@@ -68,11 +66,12 @@ class _Tree:
         is_whole: bool,
     ) -> None:
         self._system = system
+        self._profile = profile(system)
         self._listed = listed
         self._is_whole = is_whole
         chapters = {
             chapter_value(c.number): ListedCode(chapter_value(c.number), c.title, kind=Kind.CHAPTER)
-            for c in CHAPTERS[system]
+            for c in self._profile.chapters
         }
         self._chapter_order = {value: place for place, value in enumerate(chapters)}
         # The outline's own verdict on what is billable may be of another year.
@@ -120,7 +119,7 @@ class _Tree:
     def _parent_of(self, entry: ListedCode) -> str | None:
         if entry.kind is Kind.CHAPTER:
             return None
-        if self._system is System.OTHER or (entry.parent and self._may_follow(entry)):
+        if self._profile.is_local or (entry.parent and self._may_follow(entry)):
             return entry.parent
         if entry.kind is Kind.CODE:
             shorter = stems(self._system, entry.value)
@@ -136,7 +135,7 @@ class _Tree:
         if stem in self._listed:
             return True
         # T07.XXX is only the padding before a seventh character, and M45.X before a fifth.
-        is_padding = self._system in _PADDED and "." in stem and stem.endswith("X")
+        is_padding = self._profile.has_filler_x and "." in stem and stem.endswith("X")
         return not self._is_whole and (stem in self._known or not is_padding)
 
     def _group_of(self, entry: ListedCode) -> str | None:
@@ -149,7 +148,7 @@ class _Tree:
         if around:
             start = max(around)[0]
             return "".join(min(block for block in around if block[0] == start))
-        chapter = chapter_of(self._system, head)
+        chapter = self._profile.chapter_of(head)
         return chapter_value(chapter.number) if chapter else None
 
     def _descend(self, parent: str | None, above: str, codes: list[Code], depth: int) -> None:
@@ -159,7 +158,7 @@ class _Tree:
             chapter = chapter_number(entry.value) if entry.kind is Kind.CHAPTER else above
             has_child = entry.value in self._children
             billable = entry.kind in (Kind.CODE, Kind.EXTENSION) and not has_child
-            if self._system.is_us and entry.billable is not None:
+            if self._profile.billable_only and entry.billable is not None:
                 billable = entry.billable
             title = entry.title or entry.value
             codes.append(

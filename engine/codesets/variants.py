@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from icdesk.db.codesets.codes import Classification, Code, Kind, System
+from icdesk.engine.codesets.systems import profile
+from icdesk.engine.text.normalise import WORD
 from icdesk.engine.text.words import CONVENTIONS, UNSPECIFIED
 
 _SIDE = re.compile(r"\b(right|left|bilateral)\b", re.IGNORECASE)
-_WORD = re.compile(r"[^\W_]+")
 # What a seventh character says that does not change which code another system gives.
 _ROUTINE = re.compile(
     r"(initial|subsequent) encounter( for)?|fracture( type .*)?|sequela|fetus \d|other fetus"
@@ -39,8 +41,24 @@ def stems_of(content: Classification) -> dict[str, str]:
     return {variant: stems.get(stem, stem) for variant, stem in stems.items()}
 
 
+def billable_stems(content: Classification) -> list[Code]:
+    """The codes that are billable or have a billable variant, less the variants, in tree order.
+
+    A heading that the code set gives no title has an empty one.
+    """
+    stems = stems_of(content)
+    wanted = {
+        stems.get(c.value, c.value) for c in content.codes if c.kind is Kind.CODE and c.billable
+    }
+    return [
+        replace(code, title="") if code.title == code.value and not code.billable else code
+        for code in content.codes
+        if code.value in wanted
+    ]
+
+
 def has_seventh_character(system: System, code: Code) -> bool:
-    return system is System.ICD10CM and len(code.value) == len("S72.001A")
+    return profile(system).has_seventh_characters and len(code.value) == len("S72.001A")
 
 
 def title_to_rank(system: System, code: Code, stem: Code, by_value: Mapping[str, Code]) -> str:
@@ -80,7 +98,7 @@ def closest(variants: Sequence[Code], source: Code) -> Code:
 
 
 def _words(title: str) -> set[str]:
-    return set(_WORD.findall(title.casefold()))
+    return set(WORD.findall(title.casefold()))
 
 
 def _differ_in_side(codes: Sequence[Code]) -> bool:

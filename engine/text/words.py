@@ -2,11 +2,12 @@
 
 import re
 import tomllib
-import unicodedata
 from importlib.resources import files
 from typing import Any
 
 import snowballstemmer
+
+from icdesk.engine.text.normalise import WORD, folded
 
 CONVENTIONS: dict[str, Any] = tomllib.loads(
     files("icdesk.engine.text").joinpath("conventions.toml").read_text("utf-8")
@@ -20,7 +21,7 @@ NEEDED, OPTIONAL, NEGATED = range(3)
 _GRAMMAR = frozenset(CONVENTIONS["grammar"])
 _PHRASES = [(re.compile(pattern), text) for pattern, text in CONVENTIONS["phrases"].items()]
 _SPELLINGS = [(re.compile(pattern), text) for pattern, text in CONVENTIONS["spellings"].items()]
-_TOKEN = re.compile(r"[^\W_]+|[()\[\],;]")
+_TOKEN = re.compile(rf"{WORD.pattern}|[()\[\],;]")
 _NEGATIONS = frozenset(["without", "not", "except", "excluding"])
 _SAME_ROOT = 5
 _stemmer = snowballstemmer.stemmer("english")
@@ -63,11 +64,7 @@ def words(text: str, *, is_index_term: bool = False) -> list[tuple[str, int]]:
 
 
 def _normalised(text: str) -> str:
-    text = text.casefold()
-    if not text.isascii():
-        text = "".join(
-            c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
-        )
+    text = folded(text)
     for pattern, replacement in _PHRASES:
         text = pattern.sub(replacement, text)
     return text

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from icdesk.db.codesets.codes import Kind, System, Term, TermKind
-from icdesk.engine.codesets.chapters import chapter_of
 from icdesk.engine.codesets.code_patterns import split_range
 from icdesk.engine.codesets.extract import Extract, ListedCode, bounded, chapter_value
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.rtf import Paragraph, read_paragraphs
 
@@ -56,7 +56,7 @@ def _code_line(paragraph: Paragraph) -> re.Match[str] | None:
 
 def _heading(paragraph: Paragraph) -> ListedCode | None:
     title, block = split_range(" ".join(paragraph.text.split()))
-    chapter = chapter_of(System.ICD9CM, block) if block and title.isupper() else None
+    chapter = profile(System.ICD9CM).chapter_of(block) if block and title.isupper() else None
     if block is None or chapter is None:
         return None
     if lead := _CHAPTER_LEAD.match(title):
