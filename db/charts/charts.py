@@ -1,4 +1,4 @@
-"""Storing and querying charts. A chart is made with its first note, and goes with its last."""
+"""Finding charts. Triggers make one with its first note, and drop it with its last."""
 
 from dataclasses import dataclass
 
@@ -34,17 +34,6 @@ def note_ids(store: Store, chart_id: int) -> list[int]:
     """In the order of import."""
     query = "SELECT note_id FROM chart_notes WHERE chart_id = ? ORDER BY note_id"
     return [note_id for (note_id,) in store.execute(query, [chart_id])]
-
-
-def ensure_for_notes(store: Store, first_note_id: int, last_note_id: int) -> None:
-    """Make the charts that this range of notes names, in the order of their first notes."""
-    store.execute(
-        "INSERT INTO charts (corpus_id, name) SELECT corpus_id, chart FROM notes n "
-        "WHERE id BETWEEN ? AND ? "
-        "AND NOT EXISTS (SELECT 1 FROM charts WHERE corpus_id = n.corpus_id AND name = n.chart) "
-        "GROUP BY corpus_id, chart ORDER BY min(id)",
-        [first_note_id, last_note_id],
-    )
 
 
 def _one(store: Store, where: str, parameters: list[object]) -> Chart | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from icdesk.db.charts import charts
 from icdesk.db.charts.annotations import Corpus, Note
 from icdesk.db.errors import unknown_name
 from icdesk.db.store import Store
@@ -33,14 +32,10 @@ def ensure_corpus(store: Store, name: str) -> Corpus:
 
 def add(store: Store, corpus: Corpus, note: Note) -> int:
     """The note's own id is ignored, and the new one returned. Without a chart, it is its own."""
-    chart = note.chart or note.name
-    with store.writing():
-        note_id = store.insert(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            [corpus.id, note.name, chart, note.category, note.language, note.text],
-        )
-        charts.ensure_for_notes(store, note_id, note_id)
-    return note_id
+    return store.insert(
+        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+        [corpus.id, note.name, note.chart or note.name, note.category, note.language, note.text],
+    )
 
 
 def get(store: Store, note_id: int) -> Note | None:
@@ -88,13 +83,11 @@ def comment(store: Store, comment_id: int | None) -> str:
 
 def update(store: Store, note: Note) -> None:
     """Text may arrive, but never changes: offsets rest on it."""
-    with store.writing():
-        store.execute(
-            "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
-            "WHERE id = ?",
-            [note.chart, note.category, note.language, note.text, note.id],
-        )
-        charts.ensure_for_notes(store, note.id, note.id)
+    store.execute(
+        "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
+        "WHERE id = ?",
+        [note.chart, note.category, note.language, note.text, note.id],
+    )
 
 
 def ensure_comment(store: Store, note_id: int, text: str) -> int:

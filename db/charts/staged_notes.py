@@ -1,11 +1,14 @@
 """Notes that wait in this connection's memory, so that reading a file holds up no other writer."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from icdesk.db.charts import charts
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.store import Store
+
+# Because `notes` has a trigger, SQLite first copies all the rows that one statement inserts.
+_NOTES_PER_STATEMENT = 500
 
 Staged = tuple[str, str, str, str, str]
 """A note's place in its file, name, text, chart and category."""
@@ -32,22 +35,24 @@ def add(store: Store, note: Staged) -> None:
 
 def store_new(store: Store, corpus: Corpus, language: str) -> tuple[int, list[int]]:
     """Add the notes whose names are new. Returns their number, and the ids of the others."""
-    is_known = (
-        "(EXISTS (SELECT 1 FROM notes WHERE corpus_id = ?1 AND name = s.name) "
-        "OR EXISTS (SELECT 1 FROM staged_notes WHERE name = s.name AND id < s.id))"
+    rows = store.execute(
+        "SELECT id, EXISTS (SELECT 1 FROM notes WHERE corpus_id = ? AND name = s.name) "
+        "OR EXISTS (SELECT 1 FROM staged_notes WHERE name = s.name AND id < s.id) "
+        "FROM staged_notes s ORDER BY id",
+        [corpus.id],
     )
-    known = store.execute(
-        f"SELECT id FROM staged_notes s WHERE {is_known} ORDER BY id", [corpus.id]
-    ).fetchall()
-    # Selecting from `notes` while inserting into it would first copy every text once more.
-    inserted = store.execute(
-        "INSERT INTO notes SELECT NULL, ?, name, iif(chart = '', name, chart), category, ?, text "
-        "FROM staged_notes WHERE id NOT IN (SELECT value FROM json_each(?)) ORDER BY id",
-        [corpus.id, language, str([id_ for (id_,) in known])],
-    )
-    added, last_id = inserted.rowcount, inserted.lastrowid or 0
-    charts.ensure_for_notes(store, last_id - added + 1, last_id)
-    return added, [id_ for (id_,) in known]
+    new_ids: list[int] = []
+    known_ids: list[int] = []
+    for staged_id, is_known in rows:
+        (known_ids if is_known else new_ids).append(staged_id)
+    for start in range(0, len(new_ids), _NOTES_PER_STATEMENT):
+        store.execute(
+            "INSERT INTO notes "
+            "SELECT NULL, ?, name, iif(chart = '', name, chart), category, ?, text "
+            "FROM staged_notes WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            [corpus.id, language, json.dumps(new_ids[start : start + _NOTES_PER_STATEMENT])],
+        )
+    return len(new_ids), known_ids
 
 
 def get(store: Store, staged_id: int) -> Staged:

@@ -15,10 +15,17 @@ INSERT INTO sqlite_sequence SELECT 'charts', seq FROM sqlite_sequence WHERE name
 
 INSERT INTO charts SELECT min(id), corpus_id, chart FROM notes GROUP BY corpus_id, chart;
 
-CREATE TRIGGER chart_goes_with_last_erased_note AFTER DELETE ON notes
-WHEN NOT EXISTS (SELECT 1 FROM notes WHERE corpus_id = old.corpus_id AND chart = old.chart)
-BEGIN DELETE FROM charts WHERE corpus_id = old.corpus_id AND name = old.chart; END;
+CREATE TRIGGER chart_follows_new_note AFTER INSERT ON notes
+WHEN NOT EXISTS (SELECT 1 FROM charts WHERE corpus_id = new.corpus_id AND name = new.chart)
+BEGIN INSERT INTO charts (corpus_id, name) VALUES (new.corpus_id, new.chart); END;
 
-CREATE TRIGGER chart_goes_with_last_moved_note AFTER UPDATE OF chart ON notes
+CREATE TRIGGER chart_follows_moved_note AFTER UPDATE OF chart ON notes BEGIN
+    INSERT INTO charts (corpus_id, name) SELECT new.corpus_id, new.chart
+    WHERE NOT EXISTS (SELECT 1 FROM charts WHERE corpus_id = new.corpus_id AND name = new.chart);
+    DELETE FROM charts WHERE corpus_id = old.corpus_id AND name = old.chart
+        AND NOT EXISTS (SELECT 1 FROM notes WHERE corpus_id = old.corpus_id AND chart = old.chart);
+END;
+
+CREATE TRIGGER chart_follows_erased_note AFTER DELETE ON notes
 WHEN NOT EXISTS (SELECT 1 FROM notes WHERE corpus_id = old.corpus_id AND chart = old.chart)
 BEGIN DELETE FROM charts WHERE corpus_id = old.corpus_id AND name = old.chart; END;
