@@ -9,6 +9,9 @@ CPU_TORCH := torch==2.13.0+cpu
 LLAMA_SERVER := $(VENV)/llama.cpp/bin/llama-server
 NO_TOOLS := $(abspath $(VENV))/no-llama-tools.cmake
 
+# Many tests start icdesk, which is slow without bytecode, and two workers share the cores.
+TEST_ENVIRONMENT := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
+
 IS_NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 WHICH_PYTHON := import os, sys; print(os.path.realpath(sys.base_prefix), sys.version_info[:2])
 
@@ -22,7 +25,7 @@ test: $(VENV)/.installed-dev $(LLAMA_SERVER)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(TEST_ENVIRONMENT) $(BIN)/pytest -q -n 2 --dist loadfile
 
 # An environment holds its own path and its Python's, so after a move it runs the old place's code.
 $(VENV)/pyvenv.cfg: always

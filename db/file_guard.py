@@ -66,7 +66,7 @@ class FileGuard:
     def check(self) -> None:
         """Also raise if another file was copied over this one. Call under the folder's lock."""
         if self.is_in_place:
-            if self._files.is_written_by_stranger():
+            if self._files.is_overwritten():
                 self._check_content()
             self._files.note_content()
         self.check_names()

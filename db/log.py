@@ -102,7 +102,8 @@ def redo(store: Store, scope: str, user: str) -> Reversal:
 
 def next_subjects(store: Store, scope: str, user: str, *, redo: bool) -> list[str]:
     """What the next undo, or redo, would be about."""
-    return _subjects(store, _stack_tops(store, scope, user)[redo])
+    to_undo, to_redo = _stack_tops(store, scope, user)
+    return _subjects(store, to_redo if redo else to_undo)
 
 
 def take_back(store: Store, scope: str, user: str, action_id: int) -> Reversal:

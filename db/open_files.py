@@ -47,7 +47,7 @@ class OpenFiles:
                 return loss
         return None
 
-    def is_written_by_stranger(self) -> bool:
+    def is_overwritten(self) -> bool:
         """Whether the file has new content that no checkpoint of icdesk's accounts for."""
         file, log = wal.status(self.database), wal.status(wal.log_of(self.database))
         if not (file and log and self._sides) or file.st_mtime_ns == self._file.st_mtime_ns:

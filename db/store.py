@@ -48,14 +48,14 @@ class Store:
 
     def __exit__(self, failure: object, *_: object) -> None:
         # A first command that fails leaves no empty database behind.
-        is_litter = (
+        is_unwanted = (
             failure
             and self._is_new
             and self._guard.is_in_place
             and not self.scalar(_HOLDS_ANYTHING)
         )
         self.close()
-        if is_litter and not wal.log_of(self.path.resolve()).exists():
+        if is_unwanted and not wal.log_of(self.path.resolve()).exists():
             self.path.unlink()
 
     def close(self) -> None:

@@ -21,16 +21,16 @@ from icdesk.engine.crosswalks.review import blind
 from icdesk.engine.files.output import write_csv
 
 COLUMNS = (
-    *("action", "at", "user", "name", "kind", "note_id", "code", "status", "entry", "comment"),
-    *("reverts", "detail", "before", "after", "shown"),
-)
+    "action", "at", "user", "name", "kind", "note_id", "code", "status", "entry", "comment",
+    "reverts", "detail", "before", "after", "shown",
+)  # fmt: skip
 WITHHELD = "blind review"
 _MAP = "map:"
 _ORIGIN = "origin:"
 
 
 @dataclass(frozen=True, slots=True)
-class _About:
+class _Subject:
     note: str = ""
     code: str = ""
     status: str = ""
@@ -42,7 +42,7 @@ class _About:
 def export(store: Store, of: Map | AnnotationSet | None, path: Path) -> None:
     """The log of one map or annotation set, or else of the whole database."""
     with store.snapshot():
-        rows = map(_Scribe(store).cells, _lines(store, of))
+        rows = map(_RowWriter(store).cells, _lines(store, of))
         write_csv(path, COLUMNS, rows, private=not isinstance(of, Map))
 
 
@@ -63,8 +63,8 @@ def _lines(store: Store, of: Map | AnnotationSet | None) -> Iterator[LogLine]:
     return heapq.merge(*parts, key=lambda line: line.action_id)
 
 
-class _Scribe:
-    """Gives the log's numbers the names that people know, and keeps blind opinions to itself."""
+class _RowWriter:
+    """Turns a log line into cells, with names in place of ids. Blind opinions are left out."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -91,32 +91,32 @@ class _Scribe:
         if about.is_blind:
             line = replace(line, kind=WITHHELD, before=None, after=None, shown=None)
         return [
-            *(line.action_id, line.at, line.user, name, line.kind),
-            *(about.note, about.code, about.status, about.entry, about.comment),
-            *(line.reverts, line.detail, line.before, line.after, line.shown),
-        ]
+            line.action_id, line.at, line.user, name, line.kind,
+            about.note, about.code, about.status, about.entry, about.comment,
+            line.reverts, line.detail, line.before, line.after, line.shown,
+        ]  # fmt: skip
 
-    def _about_row(self, map_: Map | None, line: LogLine) -> _About:
+    def _about_row(self, map_: Map | None, line: LogLine) -> _Subject:
         code, after = line.subject, RowState.loads(line.after)
         if code is None:
-            return _About()
+            return _Subject()
         if map_ and (after.opinions or RowState.loads(line.before).opinions):
             row = maps.row(self._store, map_, code)
             if row and blind.is_blind(row.state, code, 1):
-                return _About(code=code, is_blind=True)
+                return _Subject(code=code, is_blind=True)
         state = blind.seen_by(after, line.user)
-        return _About("", code, state.status, str(state.entry or ""), state.comment)
+        return _Subject("", code, state.status, str(state.entry or ""), state.comment)
 
-    def _about_code(self, annotation_set: AnnotationSet | None, line: LogLine) -> _About:
+    def _about_code(self, annotation_set: AnnotationSet | None, line: LogLine) -> _Subject:
         if line.subject is None:
-            return _About()
+            return _Subject()
         parts = json.loads(line.subject)
         note, is_blind = self._note(
             annotation_set, parts[1] if parts[0] in (CHART, DRAFT) else parts[0]
         )
         if is_blind or parts[0] == CHART:
-            return _About(note, is_blind=is_blind)
-        return _About(note, parts[-1], Annotation.loads(line.after).status if line.after else "")
+            return _Subject(note, is_blind=is_blind)
+        return _Subject(note, parts[-1], Annotation.loads(line.after).status if line.after else "")
 
     def _read_note(self, annotation_set: AnnotationSet | None, note_id: int) -> tuple[str, bool]:
         """Its name, and whether its chart is under blind review."""

@@ -22,14 +22,14 @@ _SET_FIELDS = ("set_name", "gold", "given", "learn_from", "trained_on")
 
 
 def users_of(store: Store, code_set: CodeSet) -> list[Map | AnnotationSet]:
-    layers = (
+    every_set = (
         annotation_set
         for corpus in notes.all_corpora(store)
         for annotation_set in annotation_sets.all_sets(store, corpus)
     )
     return [
         *(map_ for map_ in maps.all_maps(store) if code_set in (map_.source, map_.target)),
-        *(s for s in layers if code_set in annotation_sets.code_sets_of(store, s).values()),
+        *(s for s in every_set if code_set in annotation_sets.code_sets_of(store, s).values()),
     ]
 
 

@@ -15,16 +15,8 @@ def reviewable(store: Store, name: str) -> Map | AnnotationSet:
     corpora = notes.all_corpora(store)
     if not corpora:
         return maps.named(store, name)
-    layers = [
-        annotation_set
-        for corpus in corpora
-        for annotation_set in annotation_sets.all_sets(store, corpus)
-    ]
-    matching = [
-        annotation_set
-        for annotation_set in layers
-        if name in (annotation_set.label, annotation_set.corpus.name)
-    ]
+    every_set = [found for corpus in corpora for found in annotation_sets.all_sets(store, corpus)]
+    matching = [found for found in every_set if name in (found.label, found.corpus.name)]
     if len(matching) == 1:
         return matching[0]
     if matching:
@@ -35,8 +27,5 @@ def reviewable(store: Store, name: str) -> Map | AnnotationSet:
             f"{name} has no codes yet. Run `icdesk evidence suggest {name} --codes icd10cm`, "
             "or start an empty set on the home screen of `icdesk review`."
         )
-    known = [
-        *(map_.name for map_ in maps.all_maps(store)),
-        *(annotation_set.label for annotation_set in layers),
-    ]
+    known = [map_.name for map_ in maps.all_maps(store)] + [found.label for found in every_set]
     raise unknown_name("map or annotation set", name, known, "`icdesk review` lists them.")

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from icdesk.db.store import Store
+from icdesk.engine import trial_runs
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.tui.cli.main import main
 from tests import samples
@@ -33,6 +34,22 @@ def _private_environment(tmp_path_factory):
             patch.delenv(name, raising=False)
         for name in ("API_KEY", "PARALLEL", "TIMEOUT"):
             patch.delenv(f"ICDESK_LLM_{name}", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _models_tried_once():
+    """`doctor` runs the real models in a child. That takes seconds, and ends alike each time."""
+    try_models, outcomes = trial_runs.failures, {}
+
+    def failures(names):
+        setup = (*names, os.environ.get("PYTHONPATH"), os.environ.get("ICDESK_MODELS"))
+        if setup not in outcomes:
+            outcomes[setup] = try_models(names)
+        return outcomes[setup]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial_runs, "failures", failures)
         yield
 
 

@@ -124,7 +124,7 @@ CASES = {
         lambda: gzip.compress(TABLE.encode()) + gzip_of(b"a,b\n", 40),
         "over 5,000,000 lines",
     ),
-    "one long line": (codes("other"), lambda: gzip_of(b"a", 200), "no code column"),
+    "one long line": (codes("other"), lambda: gzip_of(b"a", 200), "50,000,000 characters"),
     "deep XML": (codes("icd10"), lambda: "<ClaML>" + "<a>" * MB, "100 levels deep"),
     "wide XML": (
         codes("icd10"),

@@ -76,7 +76,7 @@ def unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
         return stream.read(info.file_size)
 
 
-def _is_litter(parts: Iterable[str]) -> bool:
+def _is_system_file(parts: Iterable[str]) -> bool:
     """Hidden files, macOS resource forks and Excel's lock files."""
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in parts)
 
@@ -109,7 +109,7 @@ class _Unpacker:
     def read(self) -> Iterator[Member]:
         files = {}
         for file, name in self._files():
-            self._charge(file.stat().st_size)
+            self._count(file.stat().st_size)
             files[file] = name
         for file in sorted(files):
             yield from self._read_file(file, files[file])
@@ -123,7 +123,7 @@ class _Unpacker:
         databases = DatabaseFiles()
         for file in self._path.rglob("*"):
             inner = file.relative_to(self._path)
-            if file.is_file() and not _is_litter(inner.parts) and file not in databases:
+            if file.is_file() and not _is_system_file(inner.parts) and file not in databases:
                 yield file, f"{folder}/{inner.as_posix()}"
 
     def _read_file(self, file: Path, name: str) -> Iterator[Member]:
@@ -140,7 +140,7 @@ class _Unpacker:
                 f"{MAX_UNPACKED_BYTES >> 20} MB unpacked. Give only the files needed, or split it."
             )
 
-    def _charge(self, size: int) -> None:
+    def _count(self, size: int) -> None:
         self._bytes += size
         self._members += 1
         self._check_size(size)
@@ -181,19 +181,19 @@ class _Unpacker:
         self._check_count(member.data.count(_ZIP_ENTRY))
         with zipfile.ZipFile(io.BytesIO(member.data)) as archive:
             for info in archive.infolist():
-                self._charge(info.file_size)
+                self._count(info.file_size)
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 return [member]
             return [
                 Member(f"{member.name}/{info.filename}", unzipped(archive, info))
                 for info in archive.infolist()
-                if info.file_size and not _is_litter(PurePosixPath(info.filename).parts)
+                if info.file_size and not _is_system_file(PurePosixPath(info.filename).parts)
             ]
 
     def _gunzip(self, member: Member) -> list[Member]:
         with gzip.open(io.BytesIO(member.data)) as stream:
             data = stream.read(MAX_FILE_BYTES + 1)
-        self._charge(len(data))
+        self._count(len(data))
         return [Member(member.name, data)]
 
     def _untar(self, member: Member) -> list[Member]:
@@ -202,9 +202,9 @@ class _Unpacker:
             for info in archive:
                 if info.size < 0:
                     raise tarfile.ReadError("tarfile would step back, and loop")
-                self._charge(info.size)
+                self._count(info.size)
                 inner = PurePosixPath(info.name)
                 stream = archive.extractfile(info) if info.isfile() else None
-                if stream and not _is_litter(inner.parts):
+                if stream and not _is_system_file(inner.parts):
                     contents.append(Member(_as_text(f"{member.name}/{inner}"), stream.read()))
         return contents

@@ -56,7 +56,8 @@ def read_paragraphs(member: Member) -> Iterator[Paragraph]:
             first = number
         else:
             # A Unicode character is followed by one for readers that do not know Unicode.
-            pieces.append(_characters(token)[stand_in_follows:])
+            characters = _characters(token)
+            pieces.append(characters[1:] if stand_in_follows else characters)
             stand_in_follows = word == "u"
     yield from _paragraph(member, left + first, pieces)
 

@@ -93,7 +93,8 @@ class _SheetReader:
             for place, cell in enumerate(row):
                 if cell.value is not None:
                     texts[place], is_number = _shown(cell)
-                    numeric += [place] * is_number
+                    if is_number:
+                        numeric.append(place)
                     if _is_struck_out(cell):
                         struck_out.append(place)
                     self._characters += len(texts[place])

@@ -181,7 +181,7 @@ def table_in(
         header, body = _from_text(member, request, contents)
     else:
         header, body = _from_workbook(member, request, contents)
-    _refuse_twin_columns(member, header, ignored)
+    _refuse_duplicate_columns(member, header, ignored)
     rows = tuple(_row(member, header, line) for line in body.under(header))
     if not rows:
         raise IcdeskError(f"{member.name} has a header but no rows. Check that it was saved whole.")
@@ -213,7 +213,7 @@ def read_verbatim(
         header, body = _from_workbook(member, request, read_sheets(member))
     else:
         header, body = _from_stream(member, request, lines)
-    _refuse_twin_columns(member, header, ignored)
+    _refuse_duplicate_columns(member, header, ignored)
     headings = header.line.cells
     survey = rules and Survey(member.name, headings, header.columns, ignored, rules, body.dialect)
     for line in body.under(header):
@@ -241,7 +241,7 @@ def locate_columns(name: str, head: str, columns: Sequence[str]) -> tuple[Line, 
         )
     member, roles = Member(name, b""), {column: column for column in columns}
     header, separator, _ = _find_header(member, _Request(dict.fromkeys(roles, ()), (), roles), head)
-    _refuse_twin_columns(member, header)
+    _refuse_duplicate_columns(member, header)
     return header.line, separator, list(dict.fromkeys(header.columns.values()))
 
 
@@ -353,7 +353,9 @@ def _whole_lines(
         )
 
 
-def _refuse_twin_columns(member: Member, header: _Header, ignored: Collection[str] = ()) -> None:
+def _refuse_duplicate_columns(
+    member: Member, header: _Header, ignored: Collection[str] = ()
+) -> None:
     waived = waived_places(header.line.cells, ignored)
     keys = ["" if at in waived else header_key(cell) for at, cell in enumerate(header.line.cells)]
     for place in header.columns.values():

@@ -232,7 +232,8 @@ def main():
     parser.add_argument("--rows", type=int, default=4000)
     parser.add_argument("--small-disk", type=Path, help="an empty file system to fill, of 64 MB")
     given = parser.parse_args()
-    importlib.import_module("icdesk.engine.crosswalks.propose.run")
+    # Imported before the forks, so that no kill is spent on loading a library.
+    importlib.import_module("icdesk.engine.crosswalks.propose.ranked.proposer")
     columns, harm = ("struck", *HARMS), 0
     print("| |", *(f"{name} |" for name in columns), "\n| --- |" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as scratch:
