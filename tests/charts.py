@@ -1,4 +1,4 @@
-"""Three synthetic charts with suggestions, as the set "ward:suggested"."""
+"""Three synthetic charts with suggestions, as the set "ward:suggested", and one in MDACE's form."""
 
 from dataclasses import replace
 
@@ -37,6 +37,15 @@ SUGGESTIONS = {
     "c1": [
         Annotation("icd10cm", "Q99.99", CodeStatus.IMPORTED, (Evidence(((5, 9),)),)),
         Annotation("cpt", "99213", CodeStatus.IMPORTED),
+    ],
+}
+
+MDACE_SPAN = {"begin": 2, "end": 8, "code": "K02.61", "code_system": "ICD-10-CM"}
+MDACE_CHART = {
+    "hadm_id": 9,
+    "notes": [
+        {"note_id": 1, "category": "Nursing", "annotations": [MDACE_SPAN, MDACE_SPAN]},
+        {"note_id": 2, "category": "Radiology", "annotations": []},
     ],
 }
 

@@ -19,7 +19,7 @@ from icdesk.engine.crosswalks.formats.exporting import export
 from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
 from icdesk.engine.crosswalks.recode.apply import apply_map, summary_lines
 from tests import samples
-from tests.engine.charts.test_evidence_files import CHART
+from tests.charts import MDACE_CHART
 from tests.engine.crosswalks.formats.test_foreign_files import USAGI, concept_map, element
 from tests.engine.crosswalks.formats.test_formats import STATES, record
 from tests.engine.crosswalks.formats.test_reading import ELEVEN, TEN, WHO, tabbed
@@ -38,19 +38,19 @@ VALUES = [
 BYTES = [b"\0", b"\xff\xfe", b"\xed\xa0\xbd", b'"', b"\r", b"\n", b"\t", b",", b";", b"#", b"{"]
 
 
-def with_other_bytes(data, dice):
-    at = dice.randrange(len(data))
-    end = dice.choice([at, at + 1, at + 20, len(data)])
-    return data[:at] + dice.choice([b"", data[at // 2 : at], *BYTES]) + data[end:]
+def with_other_bytes(data, rng):
+    at = rng.randrange(len(data))
+    end = rng.choice([at, at + 1, at + 20, len(data)])
+    return data[:at] + rng.choice([b"", data[at // 2 : at], *BYTES]) + data[end:]
 
 
-def with_other_cells(data, dice):
+def with_other_cells(data, rng):
     separator = "\t" if b"\t" in data else "," if b"," in data else " "
     rows = list(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=separator))
-    for _ in range(dice.randint(1, 2)):
-        row = dice.choice(rows[-12:])
-        one, other = dice.randrange(len(row)), dice.randrange(len(row))
-        row[one], row[other] = row[other], row[one] if dice.random() < 0.3 else dice.choice(CELLS)
+    for _ in range(rng.randint(1, 2)):
+        row = rng.choice(rows[-12:])
+        one, other = rng.randrange(len(row)), rng.randrange(len(row))
+        row[one], row[other] = row[other], row[one] if rng.random() < 0.3 else rng.choice(CELLS)
     out = io.StringIO()
     csv.writer(out, delimiter=separator).writerows(rows)
     return out.getvalue().encode()
@@ -63,21 +63,21 @@ def places_in(node):
             yield from places_in(node[key])
 
 
-def with_other_values(data, dice):
+def with_other_values(data, rng):
     document = json.loads(data)
-    node, key = dice.choice(list(places_in(document)))
-    if dice.random() < 0.15:
+    node, key = rng.choice(list(places_in(document)))
+    if rng.random() < 0.15:
         del node[key]
     else:
-        node[key] = dice.choice(VALUES)
-    depth = dice.choice([900, 50_000])
+        node[key] = rng.choice(VALUES)
+    depth = rng.choice([900, 50_000])
     return json.dumps(document).replace('"DEEP"', "[" * depth + "]" * depth).encode()
 
 
-def damaged(name, data, dice):
-    if dice.random() < 0.25:
-        return with_other_bytes(data, dice)
-    return (with_other_values if ".json" in name else with_other_cells)(data, dice)
+def damaged(name, data, rng):
+    if rng.random() < 0.25:
+        return with_other_bytes(data, rng)
+    return (with_other_values if ".json" in name else with_other_cells)(data, rng)
 
 
 PRODUCT = {"property": "p", "value": "B20"}
@@ -93,7 +93,7 @@ WRITTEN = {
     "notes.jsonl": json.dumps({"id": 1, "chart": 9, "category": "letter", "text": NOTE}),
     "evidence-x.tsv": "a\tDIAGNOSTICO\tb20\tSECRET SECRET\t0 6;7 13\n" * 2,
     "evidence-d.tsv": "a\tb20\na\tk02.61\n",
-    "evidence-mdace.json": json.dumps(CHART),
+    "evidence-mdace.json": json.dumps(MDACE_CHART),
 }
 EXPORTED = ["map.csv", "map.txt", "map.tsv", "map.json", "evidence.csv", "evidence.jsonl"]
 
@@ -152,7 +152,7 @@ def check(store, path, name):
 
 @pytest.mark.parametrize("name", [*WRITTEN, *EXPORTED])
 def test_damage_is_never_a_crash(store, tmp_path, name):
-    sound, dice, path = (
+    sound, rng, path = (
         store.path.with_name(name).read_bytes(),
         random.Random(name),
         tmp_path / name,
@@ -160,6 +160,6 @@ def test_damage_is_never_a_crash(store, tmp_path, name):
     path.write_bytes(sound)
     outcomes = {check(store, path, name)}
     for number in range(ROUNDS):
-        path.write_bytes(damaged(name, sound, dice))
+        path.write_bytes(damaged(name, sound, rng))
         outcomes.add(check(store, path, f"{name} {number}"))
     assert outcomes == {True, False}

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from icdesk.db.charts import notes
 from icdesk.db.charts.annotations import Annotation, AnnotationSet, Corpus, CurrentAnnotation
-from icdesk.db.codesets import code_sets as codesets
+from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.errors import unknown_name
 from icdesk.db.store import Store
@@ -38,8 +38,8 @@ def labelled(store: Store, label: str, default: Corpus | None = None) -> Annotat
     return named(store, notes.corpus_named(store, corpus), name)
 
 
-def ensure(store: Store, corpus: Corpus, name: str, code_sets: Sequence[CodeSet]) -> AnnotationSet:
-    """The code sets give its codes their titles. The latest for a system prevails."""
+def ensure(store: Store, corpus: Corpus, name: str, used: Sequence[CodeSet]) -> AnnotationSet:
+    """The set, made if it is new. Each code set in `used` replaces the one for its system."""
     with store.writing():
         store.execute(
             "INSERT INTO annotation_sets (corpus_id, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
@@ -48,18 +48,18 @@ def ensure(store: Store, corpus: Corpus, name: str, code_sets: Sequence[CodeSet]
         found = named(store, corpus, name)
         store.execute_many(
             "REPLACE INTO set_code_sets VALUES (?, ?, ?)",
-            [(found.id, code_set.system, code_set.id) for code_set in code_sets],
+            [(found.id, code_set.system, code_set.id) for code_set in used],
         )
     return found
 
 
 def code_sets_of(store: Store, annotation_set: AnnotationSet) -> dict[str, CodeSet]:
-    """By system."""
+    """By system, the code sets that give its codes their titles."""
     rows = store.execute(
         "SELECT code_set_id FROM set_code_sets WHERE set_id = ?", [annotation_set.id]
     )
     ids = {code_set_id for (code_set_id,) in rows}
-    return {found.system: found for found in codesets.all_sets(store) if found.id in ids}
+    return {found.system: found for found in code_sets.all_sets(store) if found.id in ids}
 
 
 def origins(store: Store, annotation_set: AnnotationSet) -> dict[int, str]:
@@ -81,6 +81,16 @@ def has_blind_work(store: Store, annotation_set: AnnotationSet) -> bool:
     return bool(store.scalar(query, [annotation_set.scope]))
 
 
+def cover(
+    store: Store, annotation_set: AnnotationSet, note_ids: Iterable[int], origin: str
+) -> None:
+    """Record that these notes were coded, even if with no code, and by what."""
+    store.execute_many(
+        "INSERT INTO set_notes VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET origin = ?3",
+        ((annotation_set.id, note_id, origin) for note_id in note_ids),
+    )
+
+
 def put(
     store: Store,
     annotation_set: AnnotationSet,
@@ -91,10 +101,7 @@ def put(
     """Replace a note's original annotations. Whatever a person has changed stays as it is."""
     place = (annotation_set.id, note_id)
     with store.writing():
-        store.execute(
-            "INSERT INTO set_notes VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET origin = ?3",
-            [*place, origin],
-        )
+        cover(store, annotation_set, [note_id], origin)
         store.execute(
             "DELETE FROM annotations WHERE set_id = ? AND note_id = ? AND state IS NULL", place
         )
@@ -105,22 +112,24 @@ def put(
 
 
 def of_note(store: Store, annotation_set: AnnotationSet, note_id: int) -> list[CurrentAnnotation]:
-    return list(_coded(store, "set_id = ? AND note_id = ?", [annotation_set.id, note_id]))
+    return list(_current(store, "set_id = ? AND note_id = ?", [annotation_set.id, note_id]))
 
 
 def by_note(store: Store, annotation_set: AnnotationSet) -> dict[int, list[Annotation]]:
     """The annotations as they stand, for every note that the set covers."""
     found: dict[int, list[Annotation]] = {note_id: [] for note_id in origins(store, annotation_set)}
-    for note_id, group in groupby(each_coded(store, annotation_set), lambda coded: coded.note_id):
-        found[note_id] = [coded.annotation for coded in group]
+    for note_id, group in groupby(
+        each_coded(store, annotation_set), lambda current: current.note_id
+    ):
+        found[note_id] = [current.annotation for current in group]
     return found
 
 
 def each_coded(store: Store, annotation_set: AnnotationSet) -> Iterator[CurrentAnnotation]:
-    return _coded(store, "set_id = ?", [annotation_set.id])
+    return _current(store, "set_id = ?", [annotation_set.id])
 
 
-def _coded(store: Store, where: str, parameters: Sequence[object]) -> Iterator[CurrentAnnotation]:
+def _current(store: Store, where: str, parameters: Sequence[object]) -> Iterator[CurrentAnnotation]:
     rows = store.execute(
         f"SELECT note_id, original, state FROM annotations WHERE {where} "
         "ORDER BY note_id, system, code",

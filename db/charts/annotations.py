@@ -48,7 +48,7 @@ class Note:
     name: str
     """The id that its owner knows it by, unique in the corpus."""
     chart: str
-    """The note's own name where it belongs to no larger chart."""
+    """The name of its chart. A note imported without one is a chart of its own name."""
     category: str
     language: str
     text: str | None
@@ -57,6 +57,8 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class AnnotationSet:
+    """One coding of a corpus, such as a gold standard or a model's suggestions."""
+
     id: int
     corpus: Corpus
     name: str
@@ -72,6 +74,8 @@ class AnnotationSet:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Evidence:
+    """A passage of a note that supports a code."""
+
     spans: tuple[Span, ...]
     """Several where the words are apart, in the order of the text."""
     context: str = ""
@@ -147,5 +151,5 @@ class CurrentAnnotation:
 
 
 def subject(note_id: int, system: str, code: str) -> str:
-    """Names an annotation in the log."""
+    """The name by which the log knows a code on a note."""
     return compact_json([note_id, system, code])

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from icdesk.db import removal
-from icdesk.db.charts import annotation_sets
+from icdesk.db.charts import annotation_sets, set_removal
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.store import Store
 
@@ -19,12 +18,12 @@ def delete_corpus(store: Store, corpus: Corpus) -> None:
     with store.writing():
         _delete(store, "SELECT id FROM notes WHERE corpus_id = ?", corpus.id)
         for annotation_set in annotation_sets.all_sets(store, corpus):
-            removal.delete_set(store, annotation_set)
+            set_removal.delete_set(store, annotation_set)
         store.execute("DELETE FROM corpora WHERE id = ?", [corpus.id])
 
 
 def _delete(store: Store, chosen: str, parameter: object) -> None:
-    """Comments and annotations follow their note by foreign key."""
+    """`chosen` selects note ids. Comments, codes and charts left empty go with the notes."""
     store.execute("PRAGMA secure_delete = ON")
     with store.writing():
         store.execute(f"DELETE FROM llm_answers WHERE note_id IN ({chosen})", [parameter])
@@ -36,9 +35,9 @@ def scrub(store: Store) -> bool:
     # Zeroing the deleted rows is not enough: copies stay behind where earlier writes moved them.
     store.execute("PRAGMA secure_delete = ON")
     store.execute("VACUUM")
-    patience = store.scalar("PRAGMA busy_timeout")
+    usual_timeout = store.scalar("PRAGMA busy_timeout")
     store.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_MS}")
     try:
         return not store.scalar("PRAGMA wal_checkpoint(TRUNCATE)")
     finally:
-        store.execute(f"PRAGMA busy_timeout = {patience}")
+        store.execute(f"PRAGMA busy_timeout = {usual_timeout}")

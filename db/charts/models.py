@@ -8,7 +8,7 @@ from icdesk.db.errors import unknown_name
 from icdesk.db.store import Store
 
 # SQLite refuses a value of more than a gigabyte.
-_BYTES_A_ROW = 1 << 24
+_BYTES_PER_ROW = 1 << 24
 
 
 class Part(StrEnum):
@@ -80,8 +80,8 @@ def checkpoint(store: Store, model: Model, step: int, parts: Mapping[Part, bytes
             store.execute_many(
                 "INSERT INTO model_parts VALUES (?, ?, ?, ?)",
                 (
-                    (model.id, part, start, content[start : start + _BYTES_A_ROW])
-                    for start in range(0, len(content), _BYTES_A_ROW)
+                    (model.id, part, start, content[start : start + _BYTES_PER_ROW])
+                    for start in range(0, len(content), _BYTES_PER_ROW)
                 ),
             )
 

@@ -7,7 +7,7 @@ from icdesk.db.errors import unknown_name
 from icdesk.db.store import Store
 
 _SELECT = "SELECT id, name, chart, category, language, text FROM notes"
-_NOTES_A_PAGE = 100
+_NOTES_PER_PAGE = 100
 
 
 def all_corpora(store: Store) -> list[Corpus]:
@@ -38,6 +38,15 @@ def add(store: Store, corpus: Corpus, note: Note) -> int:
     )
 
 
+def update(store: Store, note: Note) -> None:
+    """A note without text may be given it. Text never changes, since offsets point into it."""
+    store.execute(
+        "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
+        "WHERE id = ?",
+        [note.chart, note.category, note.language, note.text, note.id],
+    )
+
+
 def get(store: Store, note_id: int) -> Note | None:
     row = store.execute(f"{_SELECT} WHERE id = ?", [note_id]).fetchone()
     return Note(*row) if row else None
@@ -49,7 +58,7 @@ def find(store: Store, corpus: Corpus, name: str) -> Note | None:
 
 
 def find_labels(store: Store, corpus: Corpus, name: str) -> Note | None:
-    """The note without reading its text, which is "" if it has one."""
+    """As `find`, but the text is not read: it is "" where the note has one."""
     row = store.execute(
         "SELECT id, name, chart, category, language, iif(typeof(text) = 'text', '', NULL) "
         "FROM notes WHERE corpus_id = ? AND name = ?",
@@ -67,7 +76,7 @@ def each_note(store: Store, corpus: Corpus) -> Iterator[Note]:
     last = 0
     while page := store.execute(
         f"{_SELECT} WHERE corpus_id = ? AND id > ? ORDER BY id LIMIT ?",
-        [corpus.id, last, _NOTES_A_PAGE],
+        [corpus.id, last, _NOTES_PER_PAGE],
     ).fetchall():
         yield from (Note(*row) for row in page)
         last = page[-1][0]
@@ -79,15 +88,6 @@ def add_comment(store: Store, note_id: int, text: str) -> int:
 
 def comment(store: Store, comment_id: int | None) -> str:
     return str(store.scalar("SELECT text FROM note_comments WHERE id = ?", [comment_id]) or "")
-
-
-def update(store: Store, note: Note) -> None:
-    """Text may arrive, but never changes: offsets rest on it."""
-    store.execute(
-        "UPDATE notes SET chart = ?, category = ?, language = ?, text = coalesce(text, ?) "
-        "WHERE id = ?",
-        [note.chart, note.category, note.language, note.text, note.id],
-    )
 
 
 def ensure_comment(store: Store, note_id: int, text: str) -> int:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.store import Store
@@ -10,8 +11,17 @@ from icdesk.db.store import Store
 # Because `notes` has a trigger, SQLite first copies all the rows that one statement inserts.
 _NOTES_PER_STATEMENT = 500
 
-Staged = tuple[str, str, str, str, str]
-"""A note's place in its file, name, text, chart and category."""
+
+@dataclass(frozen=True, slots=True)
+class IncomingNote:
+    """A note as its file has it."""
+
+    place: str
+    """The file and line, for messages."""
+    name: str
+    text: str = field(repr=False)
+    chart: str = ""
+    category: str = ""
 
 
 @contextmanager
@@ -27,9 +37,10 @@ def staging(store: Store) -> Iterator[None]:
         store.execute("DROP TABLE IF EXISTS temp.staged_notes")
 
 
-def add(store: Store, note: Staged) -> None:
+def add(store: Store, note: IncomingNote) -> None:
     store.execute(
-        "INSERT INTO staged_notes (place, name, text, chart, category) VALUES (?, ?, ?, ?, ?)", note
+        "INSERT INTO staged_notes (place, name, text, chart, category) VALUES (?, ?, ?, ?, ?)",
+        [note.place, note.name, note.text, note.chart, note.category],
     )
 
 
@@ -55,7 +66,6 @@ def store_new(store: Store, corpus: Corpus, language: str) -> tuple[int, list[in
     return len(new_ids), known_ids
 
 
-def get(store: Store, staged_id: int) -> Staged:
+def get(store: Store, staged_id: int) -> IncomingNote:
     query = "SELECT place, name, text, chart, category FROM staged_notes WHERE id = ?"
-    note: Staged = store.execute(query, [staged_id]).fetchone()
-    return note
+    return IncomingNote(*store.execute(query, [staged_id]).fetchone())

@@ -9,17 +9,19 @@ from pathlib import PurePosixPath
 from icdesk.db.charts.annotations import CodeStatus, Span
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.charts.formats.imported_codes import (
-    Claim,
-    NoteClaims,
-    Quoted,
-    bare_annotations,
+    ImportedCode,
+    ImportedNote,
+    QuotedEvidence,
+    annotations_from,
     evidence_from,
 )
-from icdesk.engine.charts.notes.accounts import FieldSurvey
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
 from icdesk.engine.files.column_words import header_key, is_in_force, truth
 from icdesk.engine.files.delimited import LINE_BREAK
 
 _ID = re.compile(r"[TNAMER#*]\S*")
+# Normalisations, attributes (A, or M in old files) and annotators' notes.
+_ABOUT_AN_ENTITY = "NAM#"
 _SPANS = re.compile(r"\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*")
 _ICD_CODE = re.compile(r"[A-Z]\d[0-9A-Z](?:\.?[0-9A-Z]{1,4})?|\d{3}\.\d\d?", re.IGNORECASE)
 _CONTEXTS = {
@@ -59,14 +61,14 @@ class _Line:
 
 def read(
     name: str, text: str, systems: Sequence[str], survey: FieldSurvey
-) -> tuple[NoteClaims, int]:
+) -> tuple[ImportedNote, int]:
     """The codes, and the number of entities that have none. `systems` are those of --codes."""
     lines = list(_lines(name, text))
     entities = {line.id: _entity(line) for line in lines if line.id.startswith("T")}
     # What is said of an event is said of the words that trigger it.
     events = {line.id: line.words[0].partition(":")[2] for line in lines if line.id[0] == "E"}
     for line in lines:
-        if line.id[0] in "NAM#":
+        if line.id[0] in _ABOUT_AN_ENTITY:
             target = events.get(line.words[1], line.words[1])
             if target in entities:
                 _attach(line, entities[target], survey)
@@ -74,14 +76,16 @@ def read(
                 raise _malformed(line.place, "refers to an entity that the file does not have")
         elif line.id[0] != "T":
             _see_link(line, survey)
-    coded = [entity for entity in entities.values() if _codes(entity)]
+    coded = [entity for entity in entities.values() if _written_codes(entity)]
     for entity in coded:
         survey.see(entity.place, {"entity type": entity.type}, {})
         if any(header_key(word) in _CONTEXTS for word in re.split(r"[_-]", entity.type)):
             survey.stop("entity type", f"may qualify a finding (first at {entity.place})")
-    claims = [claim for entity in coded for claim in _claims(entity, systems)]
+    imported = [code for entity in coded for code in _imported_codes(entity, systems)]
     note_id = PurePosixPath(name.removesuffix(".gz")).stem.strip()
-    return NoteClaims(name, note_id, _withheld_unless_affirmed(claims)), len(entities) - len(coded)
+    return ImportedNote(name, note_id, _withheld_unless_affirmed(imported)), len(entities) - len(
+        coded
+    )
 
 
 def _lines(name: str, text: str) -> Iterator[_Line]:
@@ -122,8 +126,9 @@ def _context(label: str, value: str) -> str | None:
     """Empty if the attribute affirms its entity, and None if it is not understood."""
     key = header_key(label)
     if key in _CONTEXTS:
-        is_set = not value or truth(value) or _CONTEXTS.get(header_key(value)) == _CONTEXTS[key]
-        return _CONTEXTS[key] if is_set else "" if truth(value) is False else None
+        if not value or truth(value) or _CONTEXTS.get(header_key(value)) == _CONTEXTS[key]:
+            return _CONTEXTS[key]
+        return "" if truth(value) is False else None
     if key in _ASSERTIONS:
         return "" if is_in_force(value) else _CONTEXTS.get(header_key(value))
     return None
@@ -136,7 +141,7 @@ def _see_link(line: _Line, survey: FieldSurvey) -> None:
         survey.stop(line.words[0].partition(":")[0], f"may qualify a finding (at {line.place})")
 
 
-def _codes(entity: _Entity) -> list[tuple[str, str]]:
+def _written_codes(entity: _Entity) -> list[tuple[str, str]]:
     """Projects without a normalisation database put the code in a note, or make it the type."""
     if entity.codes:
         return entity.codes
@@ -147,15 +152,15 @@ def _codes(entity: _Entity) -> list[tuple[str, str]]:
     return []
 
 
-def _claims(entity: _Entity, systems: Sequence[str]) -> Iterator[Claim]:
-    place, codes = entity.place, _codes(entity)
+def _imported_codes(entity: _Entity, systems: Sequence[str]) -> Iterator[ImportedCode]:
+    place, codes = entity.place, _written_codes(entity)
     # brat quotes the pieces in the order in which it lists them.
     evidence = evidence_from(place, entity.spans, entity.context)
-    pieces = (Quoted(place, evidence, entity.quote, is_loose=len(entity.spans) > 1),)
+    pieces = (QuotedEvidence(place, evidence, entity.quote, is_loose=len(entity.spans) > 1),)
     comment = "\n".join(note for note in entity.notes if not note.startswith(codes[0][1]))
     for resource, code in codes:
-        for annotation in bare_annotations(place, _system(resource, systems), code):
-            yield Claim(place, annotation, pieces, comment)
+        for annotation in annotations_from(place, _system(resource, systems), code):
+            yield ImportedCode(place, annotation, pieces, comment)
 
 
 def _system(resource: str, systems: Sequence[str]) -> str:
@@ -165,15 +170,16 @@ def _system(resource: str, systems: Sequence[str]) -> str:
     return fitting[0] if len(fitting) == 1 else resource
 
 
-def _withheld_unless_affirmed(claims: Sequence[Claim]) -> tuple[Claim, ...]:
+def _withheld_unless_affirmed(imported: Sequence[ImportedCode]) -> tuple[ImportedCode, ...]:
     by_code = defaultdict(list)
-    for claim in claims:
-        by_code[claim.annotation.key].append(claim)
-    found: list[Claim] = []
+    for mention in imported:
+        by_code[mention.annotation.key].append(mention)
+    found: list[ImportedCode] = []
     for mentions in by_code.values():
-        if reason := min(claim.pieces[0].evidence.context for claim in mentions):
+        # One affirmed mention, whose context is empty, is enough to assign the code.
+        if reason := min(mention.pieces[0].evidence.context for mention in mentions):
             withheld = replace(mentions[0].annotation, status=CodeStatus.WITHHELD, reason=reason)
-            found += (replace(claim, annotation=withheld) for claim in mentions)
+            found += (replace(mention, annotation=withheld) for mention in mentions)
         else:
             found += mentions
     return tuple(found)

@@ -6,28 +6,32 @@ from pathlib import PurePosixPath
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.charts.formats.imported_codes import (
-    Claim,
-    NoteClaims,
-    Quoted,
-    bare_annotations,
+    ImportedCode,
+    ImportedNote,
+    QuotedEvidence,
+    annotations_from,
     evidence_from,
 )
 from icdesk.engine.files.delimited import SEPARATORS, Line, split_text
 
 _SYSTEMS = {"DIAGNOSTICO": System.ICD10CM, "PROCEDIMIENTO": System.ICD10PCS}
+_CELLS_WITH_EVIDENCE = 5
+_CELLS_WITHOUT_EVIDENCE = 2
 _CODE = re.compile(r"(?!icd)(?=[a-z]*\d)[a-z\d.]{3,8}([+†*].{0,12})?", re.IGNORECASE)
 _PROCEDURE = re.compile(r"[\dBCDFGHX][\dA-Z]*", re.IGNORECASE)
 _SPAN = re.compile(r"\s*(\d{1,9}) +(\d{1,9})\s*")
 
 
-def read(name: str, text: str, default_system: str) -> list[NoteClaims]:
+def read(name: str, text: str, default_system: str) -> list[ImportedNote]:
     """Empty for a file that is not CodiEsp's."""
     lines = _lines(text)
     if not lines:
         return []
-    width = 5 if _has_evidence(lines[0].cells) else 2
-    codes = [line.cells[-1] for line in lines]
-    system = _system_of(name, codes, default_system) if width == 2 else None
+    if _has_evidence(lines[0].cells):
+        width, system = _CELLS_WITH_EVIDENCE, None
+    else:
+        width = _CELLS_WITHOUT_EVIDENCE
+        system = _system_of(name, [line.cells[-1] for line in lines], default_system)
     found = []
     for line in lines:
         place, cells = f"{name}, line {line.number}", line.cells
@@ -37,10 +41,10 @@ def read(name: str, text: str, default_system: str) -> list[NoteClaims]:
                 "Mend it or, if the file is cut short, get it again."
             )
         if system:
-            claims = tuple(Claim(place, a) for a in bare_annotations(place, system, cells[1]))
+            codes = tuple(ImportedCode(place, a) for a in annotations_from(place, system, cells[1]))
         else:
-            claims = _with_evidence(place, *cells[1:])
-        found.append(NoteClaims(place, cells[0], claims, only_system=system))
+            codes = _with_evidence(place, *cells[1:])
+        found.append(ImportedNote(place, cells[0], codes, only_system=system))
     return found
 
 
@@ -51,7 +55,9 @@ def _lines(text: str) -> list[Line]:
         lines = map(_trimmed, split_text(text, separator, quoted=quoted))
         first = next(lines, Line(0, []))
         cells = first.cells
-        if _has_evidence(cells) or (len(cells) == 2 and _CODE.fullmatch(cells[1])):
+        if _has_evidence(cells) or (
+            len(cells) == _CELLS_WITHOUT_EVIDENCE and _CODE.fullmatch(cells[1])
+        ):
             return [first, *lines]
     return []
 
@@ -78,7 +84,9 @@ def _system_of(name: str, codes: list[str], default_system: str) -> str:
     return System.ICD10PCS if is_procedures else System.ICD10CM
 
 
-def _with_evidence(place: str, kind: str, code: str, quote: str, offsets: str) -> tuple[Claim, ...]:
+def _with_evidence(
+    place: str, kind: str, code: str, quote: str, offsets: str
+) -> tuple[ImportedCode, ...]:
     if kind.upper() not in _SYSTEMS:
         raise IcdeskError(f"{place}: the second cell must be {' or '.join(_SYSTEMS)}. Mend it.")
     found = [_SPAN.fullmatch(piece) for piece in offsets.split(";")]
@@ -87,6 +95,6 @@ def _with_evidence(place: str, kind: str, code: str, quote: str, offsets: str) -
     spans = [(int(piece[1]), int(piece[2])) for piece in found if piece]
     # The published files have empty pieces, and quote pieces in the order in which they list them.
     evidence = evidence_from(place, [(begin, end) for begin, end in spans if begin != end])
-    pieces = (Quoted(place, evidence, quote, is_loose=True),)
-    annotations = bare_annotations(place, _SYSTEMS[kind.upper()], code)
-    return tuple(Claim(place, annotation, pieces) for annotation in annotations)
+    pieces = (QuotedEvidence(place, evidence, quote, is_loose=True),)
+    annotations = annotations_from(place, _SYSTEMS[kind.upper()], code)
+    return tuple(ImportedCode(place, annotation, pieces) for annotation in annotations)

@@ -1,4 +1,4 @@
-"""Our evidence table: a row for each piece of evidence, and one for a code that has none."""
+"""The evidence CSV: a row for each piece of evidence, and one for a code that has none."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -7,20 +7,20 @@ from pathlib import Path
 
 from icdesk.db.charts.annotations import CodeStatus, Span
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.formats.exported_codes import NoteEntry
+from icdesk.engine.charts.formats.exported_codes import ExportedNote
 from icdesk.engine.charts.formats.imported_codes import (
     REVIEW_SPELLINGS,
-    Claim,
-    NoteClaims,
-    Quoted,
-    bare_annotations,
+    ImportedCode,
+    ImportedNote,
+    QuotedEvidence,
+    annotations_from,
     confidence_from,
     context_from,
     evidence_from,
     reviewed,
 )
-from icdesk.engine.charts.notes.accounts import Accounts
 from icdesk.engine.charts.notes.reading import ID_COLUMNS
+from icdesk.engine.charts.notes.reading_summary import ReadingSummary
 from icdesk.engine.files.cell_artifacts import filled, whole
 from icdesk.engine.files.dates import times_in
 from icdesk.engine.files.members import Member
@@ -79,21 +79,19 @@ def find_table(
     return table
 
 
-def read(table: Table, default_system: str, accounts: Accounts) -> list[NoteClaims]:
+def read(table: Table, default_system: str, summary: ReadingSummary) -> list[ImportedNote]:
     times = times_in([row for row in table.rows if filled(row["decided_at"])], "decided_at")
-    return [
-        NoteClaims(
-            row.place,
-            row["note_id"],
-            _claims(row, default_system, times)
-            if accounts.is_active(row.place, row["active"])
-            else (),
-        )
-        for row in table.rows
-    ]
+    found = []
+    for row in table.rows:
+        is_active = summary.is_active(row.place, row["active"])
+        codes = _imported_codes(row, default_system, times) if is_active else ()
+        found.append(ImportedNote(row.place, row["note_id"], codes))
+    return found
 
 
-def _claims(row: TableRow, default_system: str, times: Mapping[str, str]) -> tuple[Claim, ...]:
+def _imported_codes(
+    row: TableRow, default_system: str, times: Mapping[str, str]
+) -> tuple[ImportedCode, ...]:
     if damaged := sorted(row.numeric & {"code", "spans"}):
         raise IcdeskError(
             f"{row.place}: the spreadsheet made a number or a date of the {damaged[0]} cell, and "
@@ -110,24 +108,24 @@ def _claims(row: TableRow, default_system: str, times: Mapping[str, str]) -> tup
     confidence = confidence_from(row.place, row["confidence"])
     signature = filled(row["decided_by"]), times.get(row["decided_at"], "")
     return tuple(
-        Claim(
+        ImportedCode(
             row.place,
             reviewed(row.place, replace(bare, confidence=confidence), reason, *signature),
             pieces,
             comment,
             written=(row["code"], row["title"]),
         )
-        for bare in bare_annotations(row.place, system, row["code"], status)
+        for bare in annotations_from(row.place, system, row["code"], status)
     )
 
 
-def _pieces(row: TableRow) -> tuple[Quoted, ...]:
+def _pieces(row: TableRow) -> tuple[QuotedEvidence, ...]:
     begin, end = whole(row["begin"]), whole(row["end"])
     written = filled(row["spans"]) or (f"{begin}-{end}" if begin or end else "")
     if not written and not filled(row["text"]):
         return ()
     evidence = evidence_from(row.place, _spans(row.place, written), row["context"])
-    return (Quoted(row.place, evidence, row["text"]),)
+    return (QuotedEvidence(row.place, evidence, row["text"]),)
 
 
 def _spans(place: str, written: str) -> list[Span]:
@@ -140,14 +138,18 @@ def _spans(place: str, written: str) -> list[Span]:
     return [(int(piece[1]), int(piece[2])) for piece in found if piece]
 
 
-def write(path: Path, entries: Iterable[NoteEntry]) -> None:
+def write(path: Path, entries: Iterable[ExportedNote]) -> None:
     rows: Iterable[list[object]] = (row for entry in entries for row in _rows(entry))
     if path == STDOUT:
-        rows = ([_CONTROL.sub(" ", c) if isinstance(c, str) else c for c in row] for row in rows)
+        rows = map(_safe_for_terminal, rows)
     write_csv(path, COLUMNS, rows, private=True)
 
 
-def _rows(entry: NoteEntry) -> Iterator[list[object]]:
+def _safe_for_terminal(row: list[object]) -> list[object]:
+    return [_CONTROL.sub(" ", cell) if isinstance(cell, str) else cell for cell in row]
+
+
+def _rows(entry: ExportedNote) -> Iterator[list[object]]:
     for code in entry.codes:
         annotation = code.annotation
         confidence = None if annotation.confidence is None else round(annotation.confidence, 4)

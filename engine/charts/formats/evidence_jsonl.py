@@ -1,4 +1,4 @@
-"""Our lossless format: a line for each note that the set covers."""
+"""icdesk's lossless JSON Lines: a line for each note that the set covers."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icdesk.db.charts.annotations import Span
-from icdesk.engine.charts.formats.exported_codes import CodeEntry, NoteEntry
+from icdesk.engine.charts.formats.exported_codes import ExportedCode, ExportedNote
 from icdesk.engine.charts.formats.imported_codes import (
     REVIEW_SPELLINGS,
-    Claim,
-    NoteClaims,
-    Quoted,
-    bare_annotations,
+    ImportedCode,
+    ImportedNote,
+    QuotedEvidence,
+    annotations_from,
     confidence_from,
     evidence_from,
     reviewed,
 )
-from icdesk.engine.charts.notes.accounts import Accounts, FieldSurvey
-from icdesk.engine.charts.notes.json_records import Record, as_named, offset
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
+from icdesk.engine.charts.notes.json_records import JsonRecord, as_named, offset
+from icdesk.engine.charts.notes.reading_summary import ReadingSummary
 from icdesk.engine.files.output import STDOUT, text_output
 
 _NOTE = as_named("note_id", "chart", "category", "language", "has_text", "annotations")
@@ -34,25 +35,25 @@ _EVIDENCE = as_named("spans", "text", "context")
 class JsonlReader:
     default_system: str
     survey: FieldSurvey
-    accounts: Accounts
+    summary: ReadingSummary
 
-    def read(self, line: Record, *, corpus_has_text: bool) -> NoteClaims:
+    def read(self, line: JsonRecord, *, corpus_has_text: bool) -> ImportedNote:
         record = line.surveyed(self.survey, _NOTE)
         codes = record.children("annotations", "annotation")
-        return NoteClaims(
+        return ImportedNote(
             record.place,
             record.text("note_id").strip(),
-            tuple(claim for code in codes for claim in self._claims(code)),
+            tuple(imported for code in codes for imported in self._imported_codes(code)),
             record.text("chart"),
             record.text("category"),
             record.text("language"),
             may_precede_text=not corpus_has_text or record.get("has_text") is False,
         )
 
-    def _claims(self, code: Record) -> Iterator[Claim]:
+    def _imported_codes(self, code: JsonRecord) -> Iterator[ImportedCode]:
         record = code.surveyed(self.survey, _ANNOTATION)
         place, text = record.place, record.text
-        if not self.accounts.is_active(place, record.flag("active")):
+        if not self.summary.is_active(place, record.flag("active")):
             return
         listed = record.children("evidence", "evidence", required=False)
         pieces = tuple(_piece(piece.surveyed(self.survey, _EVIDENCE)) for piece in listed)
@@ -60,26 +61,28 @@ class JsonlReader:
             raise record.fault("evidence", 'the place of offsets, as in [{"spans": [[12, 20]]}]')
         system = text("system") or self.default_system
         confidence = confidence_from(place, record.get("confidence"))
-        for bare in bare_annotations(place, system, text("code"), text("status")):
+        for bare in annotations_from(place, system, text("code"), text("status")):
             signed = reviewed(place, bare, text("reason"), text("decided_by"), text("decided_at"))
-            yield Claim(place, replace(signed, confidence=confidence), pieces, text("comment"))
+            yield ImportedCode(
+                place, replace(signed, confidence=confidence), pieces, text("comment")
+            )
 
 
-def _piece(record: Record) -> Quoted:
+def _piece(record: JsonRecord) -> QuotedEvidence:
     listed = record.get("spans")
     spans = [_span(record, span) for span in (listed if isinstance(listed, list) else [None])]
     evidence = evidence_from(record.place, spans, record.text("context"))
-    return Quoted(record.place, evidence, record.text("text"))
+    return QuotedEvidence(record.place, evidence, record.text("text"))
 
 
-def _span(record: Record, value: object) -> Span:
+def _span(record: JsonRecord, value: object) -> Span:
     match [offset(part) for part in value] if isinstance(value, list) else []:
         case [int(begin), int(end)]:
             return begin, end
     raise record.fault("spans", "a list of offsets, such as [[12, 20], [31, 40]]")
 
 
-def write(path: Path, entries: Iterable[NoteEntry]) -> None:
+def write(path: Path, entries: Iterable[ExportedNote]) -> None:
     with text_output(path, private=True) as file:
         for entry in entries:
             line = {
@@ -94,7 +97,7 @@ def write(path: Path, entries: Iterable[NoteEntry]) -> None:
             file.write(f"{json.dumps(line, ensure_ascii=path == STDOUT)}\n")
 
 
-def _annotation(entry: NoteEntry, code: CodeEntry) -> dict[str, object]:
+def _annotation(entry: ExportedNote, code: ExportedCode) -> dict[str, object]:
     annotation = code.annotation
     return {
         "system": annotation.system,

@@ -6,16 +6,16 @@ from icdesk.db.charts.annotations import Annotation, Evidence, Note
 
 
 @dataclass(frozen=True, slots=True)
-class CodeEntry:
+class ExportedCode:
     annotation: Annotation
     title: str
     comment: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
-class NoteEntry:
+class ExportedNote:
     note: Note = field(repr=False)
-    codes: tuple[CodeEntry, ...]
+    codes: tuple[ExportedCode, ...]
 
     def quote(self, evidence: Evidence) -> str:
         return evidence.quote(self.note.text) if self.note.text else ""

@@ -11,7 +11,7 @@ from icdesk.db.charts.annotations import Annotation, AnnotationSet, CodeStatus
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.charts.formats import evidence_csv, evidence_jsonl, mdace
-from icdesk.engine.charts.formats.exported_codes import CodeEntry, NoteEntry
+from icdesk.engine.charts.formats.exported_codes import ExportedCode, ExportedNote
 from icdesk.engine.charts.formats.titles import Titles
 
 
@@ -82,31 +82,38 @@ def _entries(
     annotation_set: AnnotationSet,
     statuses: Collection[CodeStatus],
     report: ExportReport,
-) -> Iterator[NoteEntry]:
+) -> Iterator[ExportedNote]:
     titles = Titles(store, annotation_set)
     note_ids = inventory.covered(store, annotation_set).values()
     for note in filter(None, (notes.get(store, note_id) for note_id in note_ids)):
         annotations = [
-            coded.annotation for coded in annotation_sets.of_note(store, annotation_set, note.id)
+            current.annotation
+            for current in annotation_sets.of_note(store, annotation_set, note.id)
         ]
         chosen = [a for a in annotations if not statuses or a.status in statuses]
         if report.format is EvidenceFormat.MDACE:
-            chosen = [a for a in chosen if _fits_mdace(a, report.losses, is_asked=bool(statuses))]
-        report.notes += bool(chosen) or report.format is not EvidenceFormat.CSV
+            chosen = [
+                a for a in chosen if _fits_mdace(a, report.losses, statuses_named=bool(statuses))
+            ]
+        # The CSV has no row for a note without codes.
+        if chosen or report.format is not EvidenceFormat.CSV:
+            report.notes += 1
         report.codes += len(chosen)
         report.undecided += sum(annotation.status.awaits_decision for annotation in chosen)
         codes = (
-            CodeEntry(a, titles.of(a) or "", notes.comment(store, a.comment_id)) for a in chosen
+            ExportedCode(a, titles.of(a) or "", notes.comment(store, a.comment_id)) for a in chosen
         )
-        yield NoteEntry(note, tuple(codes))
+        yield ExportedNote(note, tuple(codes))
 
 
-def _fits_mdace(annotation: Annotation, losses: Counter[str], *, is_asked: bool) -> bool:
+def _fits_mdace(annotation: Annotation, losses: Counter[str], *, statuses_named: bool) -> bool:
     # Without its status, a rejected code would read as assigned.
-    if not (is_asked or annotation.status.is_asserted):
+    if not (statuses_named or annotation.status.is_asserted):
         losses["Rejected or withheld codes left out"] += 1
         return False
-    if not annotation.evidence or (annotation.status is CodeStatus.NO_EVIDENCE and not is_asked):
+    if not annotation.evidence or (
+        annotation.status is CodeStatus.NO_EVIDENCE and not statuses_named
+    ):
         losses["Codes without evidence left out"] += 1
         return False
     if split := sum(len(piece.spans) > 1 for piece in annotation.evidence):

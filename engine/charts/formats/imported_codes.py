@@ -8,11 +8,12 @@ from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Span
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_comment, check_name
-from icdesk.engine.charts.notes.accounts import ACTIVE_COLUMNS
-from icdesk.engine.charts.notes.importing import check_label
+from icdesk.engine.charts.notes.labels import check_label
 from icdesk.engine.charts.notes.reading import MAX_NOTE_CHARACTERS
+from icdesk.engine.charts.notes.reading_summary import ACTIVE_COLUMNS
 from icdesk.engine.codesets.daggers import dual_codes
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.cell_artifacts import filled
 from icdesk.engine.files.column_words import header_key
 
@@ -21,26 +22,47 @@ REVIEW_SPELLINGS = {
     "reason": ("reason", "rejection_reason", "reject_reason"),
     "comment": ("comment", "comments", "remark", "remarks", "reviewer_comment"),
     "decided_by": (
-        *("decided_by", "reviewer", "reviewed_by", "signed_by", "approved_by"),
-        *("coder", "coded_by", "annotator"),
+        "decided_by",
+        "reviewer",
+        "reviewed_by",
+        "signed_by",
+        "approved_by",
+        "coder",
+        "coded_by",
+        "annotator",
     ),
     "decided_at": (
-        *("decided_at", "reviewed_at", "review_date", "reviewed_on", "date_reviewed"),
-        *("decision_date", "signed_at", "approved_at", "coded_at"),
+        "decided_at",
+        "reviewed_at",
+        "review_date",
+        "reviewed_on",
+        "date_reviewed",
+        "decision_date",
+        "signed_at",
+        "approved_at",
+        "coded_at",
     ),
     "active": ACTIVE_COLUMNS,
 }
 """The headers and JSON keys that say what a person made of a code."""
 
-_STATUSES = {header_key(status): status for status in CodeStatus} | {
-    word: status
-    for status, words in {
-        CodeStatus.ACCEPTED: "accept approved agreed verified validated",
-        CodeStatus.IMPORTED: "final active confirmed",
-        CodeStatus.SUGGESTED: "draft pending proposed unreviewed",
-        CodeStatus.REJECTED: "reject declined withdrawn deleted removed enteredinerror",
-    }.items()
-    for word in words.split()
+_OTHER_STATUS_WORDS = {
+    CodeStatus.ACCEPTED: ("accept", "approved", "agreed", "verified", "validated"),
+    CodeStatus.IMPORTED: ("final", "active", "confirmed"),
+    CodeStatus.SUGGESTED: ("draft", "pending", "proposed", "unreviewed"),
+    CodeStatus.REJECTED: (
+        "reject",
+        "declined",
+        "withdrawn",
+        "deleted",
+        "removed",
+        "entered in error",
+    ),
+}
+_STATUSES = {
+    header_key(word): status
+    for status in CodeStatus
+    for word in (status, *_OTHER_STATUS_WORDS.get(status, ()))
 }
 _SYSTEMS = {system.value: system for system in System}
 # Looser than any one system's shape, since unknown codes are kept. It keeps a note's words out.
@@ -48,7 +70,7 @@ _ICD_CODE = re.compile(r"(?=.*\d)[0-9A-Z]{1,7}(\.[0-9A-Z]{1,5})?(/\d)?|[0-9A-HJ-
 
 
 @dataclass(frozen=True, slots=True)
-class Quoted:
+class QuotedEvidence:
     place: str
     evidence: Evidence
     quote: str = field(default="", repr=False)
@@ -58,32 +80,34 @@ class Quoted:
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    """A code on a note. Claims that repeat a code add to its evidence."""
+class ImportedCode:
+    """A code as one row or entry of a file gives it. Rows that repeat it add to its evidence."""
 
     place: str
     annotation: Annotation
-    pieces: tuple[Quoted, ...] = ()
+    pieces: tuple[QuotedEvidence, ...] = ()
     comment: str = field(default="", repr=False)
     written: tuple[str, str] | None = None
     """The code and its title as a table has them, to tell whether a spreadsheet dropped zeros."""
 
 
 @dataclass(frozen=True, slots=True)
-class NoteClaims:
+class ImportedNote:
+    """The codes that one row or record of a file gives a note."""
+
     place: str
     name: str
-    claims: tuple[Claim, ...]
+    codes: tuple[ImportedCode, ...]
     chart: str = ""
     category: str = ""
     language: str = ""
     may_precede_text: bool = False
     """Whether an unknown note is created without text, rather than refused."""
     only_system: str | None = None
-    """Set where the file speaks for one system, so that the note's other codes stay."""
+    """Set where the file lists one system only, so that the note's other codes stay."""
 
 
-def system_name(place: str, typed: str) -> str:
+def _system_name(place: str, typed: str) -> str:
     """ICD-10-CM is icd10cm, and CPT is cpt."""
     check_label(place, "code system", typed)
     if name := re.sub(r"[\W_]+", "", typed).lower():
@@ -101,9 +125,9 @@ def system_label(name: str) -> str:
     return _SYSTEMS[name].label if name in _SYSTEMS else name.upper()
 
 
-def bare_annotations(place: str, system: str, code: str, status: str = "") -> list[Annotation]:
-    """One, or two for a dagger-asterisk pair."""
-    name = system_name(place, system)
+def annotations_from(place: str, system: str, code: str, status: str = "") -> list[Annotation]:
+    """The code as an annotation without evidence, or as two for a dagger-asterisk pair."""
+    name = _system_name(place, system)
     values = [
         _code(place, name, part) for part in dual_codes(code, _SYSTEMS.get(name, System.OTHER))
     ]
@@ -133,8 +157,11 @@ def _code(place: str, system: str, written: str) -> str:
     check_label(place, "code", value)
     if not value:
         raise IcdeskError(f"{place} has no code. Add it, or remove the entry.")
-    is_free = known is System.OTHER or (known is None and len(value.split()) == 1)
-    if not (is_free or (known and _ICD_CODE.fullmatch(value))):
+    if known is None:
+        looks_like_code = len(value.split()) == 1
+    else:
+        looks_like_code = profile(known).is_local or bool(_ICD_CODE.fullmatch(value))
+    if not looks_like_code:
         raise IcdeskError(
             f"{place}: the code is not one {system_label(system)} code, nor a dagger-asterisk "
             "pair. Give each code a row of its own, without its title, in a column formatted as "
@@ -170,7 +197,7 @@ def evidence_from(place: str, spans: Sequence[Span], context: str = "") -> Evide
 
 def context_from(place: str, written: str) -> str:
     context = filled(written).strip().lower()
-    # Other tools put the words around a span under this name, and ours is logged for good.
+    # Other tools put the words around a span under this name, and a context is logged for good.
     if not re.fullmatch(r"[a-z_-]{0,20}", context):
         raise IcdeskError(
             f"{place}: the context must be empty or one word, such as negated. "

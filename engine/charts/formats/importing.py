@@ -5,27 +5,29 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from icdesk.db.charts import annotation_sets, inventory, notes
 from icdesk.db.charts.annotations import Corpus
-from icdesk.db.codesets import code_sets as codesets
+from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_name
 from icdesk.db.store import Store
 from icdesk.engine.charts.formats.evidence_checks import CheckedNote, EvidenceChecker
 from icdesk.engine.charts.formats.evidence_csv import EvidenceColumns
-from icdesk.engine.charts.formats.evidence_merge import Merge, SignedCode
-from icdesk.engine.charts.formats.imported_codes import NoteClaims
+from icdesk.engine.charts.formats.evidence_merge import MergePlan, SignedCode
+from icdesk.engine.charts.formats.imported_codes import ImportedNote
 from icdesk.engine.charts.formats.reading import EvidenceReader, evidence_files
 from icdesk.engine.charts.formats.titles import Titles
-from icdesk.engine.charts.notes.accounts import Accounts
-from icdesk.engine.charts.notes.importing import check_labels, existing_corpus
+from icdesk.engine.charts.notes.importing import existing_corpus
+from icdesk.engine.charts.notes.labels import check_labels
 from icdesk.engine.charts.notes.reading import printable_name
+from icdesk.engine.charts.notes.reading_summary import ReadingSummary
 from icdesk.engine.codesets import catalog
+from icdesk.engine.codesets.lookup import CodeLookup, has_kept_zeros, refuse_damaged
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.system_check import CodeLookup, has_kept_zeros, refuse_damaged
 from icdesk.engine.files.columns import Account
 
 
@@ -84,51 +86,57 @@ def import_evidence(
     if not (target and annotation_sets.find(store, target, set_name)):
         check_name(set_name, "--set")
     members = evidence_files(path)
-    code_sets = _code_sets(store, codes)
-    accounts = Accounts(ignore_columns)
+    named_sets = _one_for_each_system(store, codes)
+    summary = ReadingSummary(ignore_columns)
     reader = EvidenceReader(
-        [code_set.system.value for code_set in code_sets],
+        [code_set.system.value for code_set in named_sets],
         target is not None and inventory.has_text(store, target),
         encoding,
         columns or EvidenceColumns(),
-        _code_test(store, code_sets),
-        accounts,
+        _code_test(store, named_sets),
+        summary,
     )
-    parts: list[NoteClaims] = []
+    parts: list[ImportedNote] = []
     for member in members:
-        parts += _vetted(store, member.name, reader.read(member), code_sets)
-    _refuse_empty(path, parts, accounts)
+        in_file = reader.read(member)
+        for code_set in named_sets:
+            _refuse_dropped_zeros(store, member.name, in_file, code_set)
+        for part in in_file:
+            check_labels(part.place, part.name, part.chart, part.category)
+        parts += in_file
+    _refuse_empty(path, parts, summary)
     checker = EvidenceChecker(store, corpus, target)
     checked = checker.checked(parts)
     report = EvidenceReport(
         files=len(members),
         inexact=checker.inexact,
         cut_words=checker.cut_words,
-        inactive=accounts.inactive,
-        without_code=accounts.passed_over,
-        columns=accounts.listed(),
+        inactive=summary.inactive,
+        without_code=summary.entities_without_code,
+        columns=summary.columns(),
     )
     with store.snapshot() if dry_run else store.writing():
-        target = notes.find_corpus(store, corpus) if dry_run else notes.ensure_corpus(store, corpus)
+        if dry_run:
+            target = notes.find_corpus(store, corpus)
+            note_ids = [one.note.id for one in checked]
+        else:
+            target = notes.ensure_corpus(store, corpus)
+            note_ids = [_store_note(store, target, one) for one in checked]
         annotation_set = annotation_sets.find(store, target, set_name) if target else None
-        writable = None if dry_run else target
-        note_ids = [
-            _store_note(store, writable, one) if writable else one.note.id for one in checked
-        ]
-        merge = Merge(store, annotation_set, overwrite=overwrite)
+        plan = MergePlan(store, annotation_set, overwrite=overwrite)
         for note_id, one in zip(note_ids, checked, strict=True):
-            merge.plan(note_id, one.note.name, one.codes, one.systems)
-        if writable:
-            annotation_set = annotation_sets.ensure(store, writable, set_name, code_sets)
-            merge.write(annotation_set, user or getpass.getuser(), printable_name(path))
-    report.replaced, report.under_review = merge.replaced_notes, merge.under_review
-    report.kept, report.kept_codes = len(merge.kept), merge.kept
-    report.overwritten = merge.overwritten
-    _report_codes(Titles(store, annotation_set, code_sets), checked, report)
+            plan.add_note(note_id, one.note.name, one.codes, one.systems)
+        if target and not dry_run:
+            annotation_set = annotation_sets.ensure(store, target, set_name, named_sets)
+            plan.write(annotation_set, user or getpass.getuser(), printable_name(path))
+    report.replaced, report.under_review = plan.replaced_notes, plan.under_review
+    report.kept, report.kept_codes = len(plan.kept), plan.kept
+    report.overwritten = plan.overwritten
+    _report_codes(Titles(store, annotation_set, named_sets), checked, report)
     return report
 
 
-def _code_sets(store: Store, names: Sequence[str]) -> list[CodeSet]:
+def _one_for_each_system(store: Store, names: Sequence[str]) -> list[CodeSet]:
     by_system: dict[str, CodeSet] = {}
     for name in names:
         found = catalog.code_set(store, name)
@@ -139,28 +147,18 @@ def _code_sets(store: Store, names: Sequence[str]) -> list[CodeSet]:
     return list(by_system.values())
 
 
-def _code_test(store: Store, code_sets: Sequence[CodeSet]) -> Callable[[str], bool]:
+def _code_test(store: Store, named_sets: Sequence[CodeSet]) -> Callable[[str], bool]:
     @cache
     def is_listed(word: str) -> bool:
-        return any(codesets.get(store, one, canonical(one.system, word)) for one in code_sets)
+        return any(code_sets.get(store, one, canonical(one.system, word)) for one in named_sets)
 
     return lambda word: word.isprintable() and is_listed(word)
 
 
-def _vetted(
-    store: Store, name: str, parts: list[NoteClaims], code_sets: Sequence[CodeSet]
-) -> list[NoteClaims]:
-    for code_set in code_sets:
-        _refuse_dropped_zeros(store, name, parts, code_set)
-    for part in parts:
-        check_labels(part.place, part.name, part.chart, part.category)
-    return parts
-
-
-def _refuse_empty(path: Path, parts: Sequence[NoteClaims], accounts: Accounts) -> None:
+def _refuse_empty(path: Path, parts: Sequence[ImportedNote], summary: ReadingSummary) -> None:
     if not parts:
         raise IcdeskError(f"{path} names no note. Check that it is the right file.")
-    if accounts.passed_over and not any(part.claims for part in parts):
+    if summary.entities_without_code and not any(part.codes for part in parts):
         raise IcdeskError(
             f"No brat entity in {path} has a code. Give each its code as a normalisation, such as "
             "`N1 Reference T1 ICD10:R05`, as its note, or as its type."
@@ -168,37 +166,33 @@ def _refuse_empty(path: Path, parts: Sequence[NoteClaims], accounts: Accounts) -
 
 
 def _refuse_dropped_zeros(
-    store: Store, name: str, parts: Sequence[NoteClaims], code_set: CodeSet
+    store: Store, name: str, parts: Sequence[ImportedNote], code_set: CodeSet
 ) -> None:
-    numbers = [
-        (claim.place, claim.written)
-        for part in parts
-        for claim in part.claims
-        if claim.written and claim.annotation.system == code_set.system
-        if claim.written[0][0].isdigit()
-    ]
-    if numbers and not has_kept_zeros(code for _, (code, _) in numbers):
-        column = [(place, code) for place, (code, _) in numbers]
-        titled = {written for _, written in numbers}
-        refuse_damaged(name, CodeLookup(codesets.load(store, code_set)).damaged(column, titled))
+    column, titled = [], set()
+    for code in chain.from_iterable(part.codes for part in parts):
+        if code.written and code.annotation.system == code_set.system:
+            text, _ = code.written
+            if text[0].isdigit():
+                column.append((code.place, text))
+                titled.add(code.written)
+    # Loading a code set is slow, so it waits until the column is in doubt.
+    if column and not has_kept_zeros(text for _, text in column):
+        refuse_damaged(name, CodeLookup(code_sets.load(store, code_set)).damaged(column, titled))
 
 
 def _store_note(store: Store, corpus: Corpus, checked: CheckedNote) -> int:
     """Create the note, or give it the chart and category that it lacks. Returns its id."""
     in_file = checked.note
     known = notes.find_labels(store, corpus, in_file.name)
-    is_as_checked = (
-        (known.id, known.text is not None) == (in_file.id, checked.has_text)
-        if known
-        else not in_file.id
-    )
-    if not is_as_checked:
+    known_id = known.id if known else 0
+    has_text = known is not None and known.text is not None
+    if (known_id, has_text) != (in_file.id, checked.has_text):
         raise IcdeskError(
             f"Somebody has just added or erased the note {in_file.name!r}, so nothing was "
             "imported. Run the import again."
         )
     if known is None:
-        return notes.add(store, corpus, replace(in_file, chart=in_file.chart or in_file.name))
+        return notes.add(store, corpus, in_file)
     chart = in_file.chart if in_file.chart and known.chart == known.name else known.chart
     filled = replace(known, chart=chart, category=known.category or in_file.category)
     if filled != known:

@@ -8,17 +8,17 @@ from pathlib import Path
 from urllib.parse import quote
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.formats.exported_codes import NoteEntry
+from icdesk.engine.charts.formats.exported_codes import ExportedNote
 from icdesk.engine.charts.formats.imported_codes import (
-    Claim,
-    NoteClaims,
-    Quoted,
-    bare_annotations,
+    ImportedCode,
+    ImportedNote,
+    QuotedEvidence,
+    annotations_from,
     evidence_from,
     system_label,
 )
-from icdesk.engine.charts.notes.accounts import FieldSurvey
-from icdesk.engine.charts.notes.json_records import Record, as_named
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
+from icdesk.engine.charts.notes.json_records import JsonRecord, as_named
 from icdesk.engine.files.drafts import drafting
 from icdesk.engine.files.output import STDOUT, text_output
 
@@ -27,34 +27,38 @@ _NOTE = as_named("note_id", "category", "annotations")
 _ANNOTATION = as_named("begin", "end", "code", "code_system", "covered_text")
 
 
-def recognises(record: Record) -> bool:
+def recognises(record: JsonRecord) -> bool:
     return bool(record.key_like("hadm_id") and record.key_like("notes"))
 
 
-def read(record: Record, survey: FieldSurvey) -> Iterator[NoteClaims]:
+def read(record: JsonRecord, survey: FieldSurvey) -> Iterator[ImportedNote]:
     chart = record.surveyed(survey, _CHART)
     for listed in chart.children("notes", "note"):
         note = listed.surveyed(survey, _NOTE)
         spans = note.children("annotations", "annotation")
-        yield NoteClaims(
+        yield ImportedNote(
             note.place,
             note.text("note_id").strip(),
-            tuple(claim for span in spans for claim in _claims(span.surveyed(survey, _ANNOTATION))),
+            tuple(
+                imported
+                for span in spans
+                for imported in _imported_codes(span.surveyed(survey, _ANNOTATION))
+            ),
             chart.text("hadm_id").strip(),
             note.text("category").strip(),
             may_precede_text=True,
         )
 
 
-def _claims(record: Record) -> list[Claim]:
+def _imported_codes(record: JsonRecord) -> list[ImportedCode]:
     place = record.place
     evidence = evidence_from(place, [(record.integer("begin"), record.integer("end"))])
-    pieces = (Quoted(place, evidence, record.text("covered_text")),)
-    annotations = bare_annotations(place, record.text("code_system"), record.text("code"))
-    return [Claim(place, annotation, pieces) for annotation in annotations]
+    pieces = (QuotedEvidence(place, evidence, record.text("covered_text")),)
+    annotations = annotations_from(place, record.text("code_system"), record.text("code"))
+    return [ImportedCode(place, annotation, pieces) for annotation in annotations]
 
 
-def write(path: Path, entries: Iterable[NoteEntry]) -> None:
+def write(path: Path, entries: Iterable[ExportedNote]) -> None:
     """A folder with a file for each chart, unless the path names a JSON file."""
     notes = defaultdict(list)
     for entry in entries:
@@ -82,7 +86,7 @@ def _id(name: str) -> int | str:
     return int(name) if re.fullmatch(r"[1-9][0-9]{0,14}", name) else name
 
 
-def _note(entry: NoteEntry) -> dict[str, object]:
+def _note(entry: ExportedNote) -> dict[str, object]:
     annotations = [
         {
             "begin": begin,

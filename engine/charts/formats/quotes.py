@@ -4,10 +4,10 @@ import re
 import unicodedata
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.formats.imported_codes import Quoted
+from icdesk.engine.charts.formats.imported_codes import QuotedEvidence
 
 
-def matches_exactly(piece: Quoted, text: str) -> bool:
+def matches_exactly(piece: QuotedEvidence, text: str) -> bool:
     """False for a loose quote that is a character off. Any greater difference is an error."""
     end = piece.evidence.extent[1]
     if end > len(text):

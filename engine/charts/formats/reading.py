@@ -8,9 +8,11 @@ from pathlib import Path, PurePosixPath
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.charts.formats import brat, codiesp, evidence_csv, evidence_jsonl, mdace
 from icdesk.engine.charts.formats.evidence_csv import EvidenceColumns
-from icdesk.engine.charts.formats.imported_codes import NoteClaims
-from icdesk.engine.charts.notes.accounts import Accounts, FieldSurvey
+from icdesk.engine.charts.formats.imported_codes import ImportedNote
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
 from icdesk.engine.charts.notes.json_records import read_document
+from icdesk.engine.charts.notes.reading import data_suffix
+from icdesk.engine.charts.notes.reading_summary import ReadingSummary
 from icdesk.engine.files.columns import Account, ColumnRules
 from icdesk.engine.files.members import Member, read_members
 from icdesk.engine.files.tables import Contents, NoHeaderError, contents_of
@@ -31,40 +33,40 @@ class EvidenceReader:
     encoding: str | None
     columns: EvidenceColumns
     is_code: Callable[[str], bool]
-    accounts: Accounts
+    summary: ReadingSummary
 
     @property
     def _default_system(self) -> str:
         """For codes that name none. It may be empty."""
         return self.systems[0] if len(self.systems) == 1 else ""
 
-    def read(self, member: Member) -> list[NoteClaims]:
+    def read(self, member: Member) -> list[ImportedNote]:
         contents = contents_of(member, self.encoding)
-        is_brat = _suffix(member) == ".ann"
+        is_brat = data_suffix(member.name) == ".ann"
         if not isinstance(contents, DecodedText) or not (is_brat or _JSON_START.match(contents)):
             return self._read_table(member, contents)
         # A brat entity's type may be its code.
         rules = ColumnRules("evidence", None if is_brat else self.is_code, _DESCRIPTIONS)
-        survey = FieldSurvey(member.name, self.accounts.ignored, rules)
+        survey = FieldSurvey(member.name, self.summary.ignored, rules)
         if is_brat:
-            claims, without_code = brat.read(member.name, contents, self.systems, survey)
-            self.accounts.passed_over += without_code
-            found = [claims]
+            note, without_code = brat.read(member.name, contents, self.systems, survey)
+            self.summary.entities_without_code += without_code
+            found = [note]
         else:
             found = list(self._read_json(member.name, contents, survey))
-        self.accounts.add(survey.account(contents.assumed_encoding))
+        self.summary.add(survey.account(contents.assumed_encoding))
         return found
 
-    def _read_table(self, member: Member, contents: Contents) -> list[NoteClaims]:
+    def _read_table(self, member: Member, contents: Contents) -> list[ImportedNote]:
         try:
-            table = evidence_csv.find_table(member, contents, self.columns, self.accounts.ignored)
+            table = evidence_csv.find_table(member, contents, self.columns, self.summary.ignored)
         except NoHeaderError:
             return self._read_codiesp(member, contents)
         options = "--code-column or --status-column"
-        self.accounts.add(table.account(ColumnRules("evidence", self.is_code, options=options)))
-        return evidence_csv.read(table, self._default_system, self.accounts)
+        self.summary.add(table.account(ColumnRules("evidence", self.is_code, options=options)))
+        return evidence_csv.read(table, self._default_system, self.summary)
 
-    def _read_codiesp(self, member: Member, contents: Contents) -> list[NoteClaims]:
+    def _read_codiesp(self, member: Member, contents: Contents) -> list[ImportedNote]:
         if named := [name for name in self.columns.named.values() if name]:
             raise IcdeskError(
                 f"{member.name} has no header row with note_id, code and the columns named "
@@ -73,20 +75,20 @@ class EvidenceReader:
         if isinstance(contents, DecodedText) and (
             found := codiesp.read(member.name, contents, self._default_system)
         ):
-            self.accounts.add(Account(member.name, (), encoding=contents.assumed_encoding))
+            self.summary.add(Account(member.name, (), encoding=contents.assumed_encoding))
             return found
         raise IcdeskError(
             f"{member.name} is not evidence in a known format. Give a CodiEsp, MDACE or brat "
-            "file, our JSON Lines, or a table with the columns note_id and code (--id-column "
+            "file, icdesk's JSON Lines, or a table with the columns note_id and code (--id-column "
             "and --code-column name others)."
         )
 
-    def _read_json(self, name: str, text: str, survey: FieldSurvey) -> Iterator[NoteClaims]:
+    def _read_json(self, name: str, text: str, survey: FieldSurvey) -> Iterator[ImportedNote]:
         for record in read_document(name, text):
             if mdace.recognises(record):
                 yield from mdace.read(record, survey)
             elif record.key_like("annotations"):
-                reader = evidence_jsonl.JsonlReader(self._default_system, survey, self.accounts)
+                reader = evidence_jsonl.JsonlReader(self._default_system, survey, self.summary)
                 yield reader.read(record, corpus_has_text=self.corpus_has_text)
             else:
                 raise IcdeskError(
@@ -97,7 +99,7 @@ class EvidenceReader:
 
 def evidence_files(path: Path) -> list[Member]:
     """The file itself, or the data files in a folder or archive, where notes may lie too."""
-    members = [m for m in read_members(path) if not m.is_packed or _suffix(m) in _DATA]
+    members = [m for m in read_members(path) if not m.is_packed or data_suffix(m.name) in _DATA]
     if not members:
         raise IcdeskError(
             f"{path} holds no file that ends in {', '.join(_DATA)}. Name the file with the codes."
@@ -106,12 +108,8 @@ def evidence_files(path: Path) -> list[Member]:
     return members
 
 
-def _suffix(member: Member) -> str:
-    return PurePosixPath(member.name.lower().removesuffix(".gz")).suffix
-
-
 def _refuse_mixed_sets(path: Path, members: Sequence[Member]) -> None:
-    charts = (m for m in members if _suffix(m) == ".json" and b'"hadm_id"' in m.data)
+    charts = (m for m in members if data_suffix(m.name) == ".json" and b'"hadm_id"' in m.data)
     folders = sorted({str(PurePosixPath(member.name).parent) for member in charts})
     if len(folders) > 1:
         unpack = "" if path.is_dir() else "Unpack it. "

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from icdesk.db.charts import annotation_sets
 from icdesk.db.charts.annotations import Annotation, AnnotationSet
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import CodeSet, System
+from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 
 
 class Titles:
@@ -20,8 +21,9 @@ class Titles:
         )
         self._code_sets |= {code_set.system.value: code_set for code_set in added}
         # A user's own code set called "cpt" serves the system of that name.
-        if other := self._code_sets.get(System.OTHER):
-            self._code_sets.setdefault(other.name.lower(), other)
+        for code_set in list(self._code_sets.values()):
+            if profile(code_set.system).is_local:
+                self._code_sets.setdefault(code_set.name.lower(), code_set)
 
     def has_system(self, system: str) -> bool:
         return system in self._code_sets

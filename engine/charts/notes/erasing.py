@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from icdesk.db import names, removal
-from icdesk.db.charts import annotation_sets, erasure, notes
+from icdesk.db import names
+from icdesk.db.charts import annotation_sets, erasure, notes, set_removal
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.errors import DatabaseFailure, IcdeskError
 from icdesk.db.store import Store
@@ -28,9 +28,8 @@ def erase_corpus(store: Store, corpus: str, user: str) -> int:
         within = notes.corpus_named(store, corpus)
         count = notes.count(store, within)
         for annotation_set in annotation_sets.all_sets(store, within):
-            names.log_deletion(
-                store, annotation_set, user, asdict(removal.set_contents(store, annotation_set))
-            )
+            contents = set_removal.set_contents(store, annotation_set)
+            names.log_deletion(store, annotation_set, user, asdict(contents))
         names.log_deletion(store, within, user, {"total": count})
         erasure.delete_corpus(store, within)
     scrub(store)

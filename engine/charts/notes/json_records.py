@@ -1,4 +1,4 @@
-"""JSON objects whose faults are told by place and field, never by quoting a value."""
+"""Reading JSON objects. A message names the place and the field, and never quotes a value."""
 
 import json
 import math
@@ -9,18 +9,19 @@ from functools import lru_cache
 from typing import Self
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.notes.accounts import FieldSurvey
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
 from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.delimited import LINE_BREAK
 from icdesk.engine.files.members import MAX_JSON_OBJECTS, MAX_JSON_VALUES
 
 _SHORTEST_TOO_WIDE = min(MAX_JSON_OBJECTS, MAX_JSON_VALUES)
+_EXACT_FLOATS_BELOW = 2**53
 # Every record repeats the same few keys.
-folded = lru_cache(maxsize=1000)(header_key)
+_folded = lru_cache(maxsize=1000)(header_key)
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class JsonRecord:
     place: str
     fields: Mapping[str, object] = field(repr=False)
 
@@ -31,11 +32,11 @@ class Record:
         return cls(place, value)
 
     def key_like(self, name: str) -> str | None:
-        """As with a header, case and punctuation do not count."""
+        """The record's own key for this name. As in a header, case and punctuation do not count."""
         if name in self.fields:
             return name
-        wanted = folded(name)
-        return next((key for key in self.fields if folded(key) == wanted), None)
+        wanted = _folded(name)
+        return next((key for key in self.fields if _folded(key) == wanted), None)
 
     def surveyed(self, survey: FieldSurvey, spellings: Mapping[str, Sequence[str]]) -> Self:
         """The fields that are read, under their roles' names. The survey sees the others."""
@@ -47,17 +48,17 @@ class Record:
         self, survey: FieldSurvey, spellings: Mapping[str, Sequence[str]]
     ) -> dict[str, str]:
         """For each role, the first of its spellings that the record has, and that is not waived."""
-        present = {folded(key): key for key in reversed(list(self.fields))}
+        present = {_folded(key): key for key in reversed(list(self.fields))}
         keys = {}
         for role, names in spellings.items():
-            found = (name if name in self.fields else present.get(folded(name)) for name in names)
+            found = (name if name in self.fields else present.get(_folded(name)) for name in names)
             if key := next((key for key in found if key and not survey.is_waived(key)), None):
                 keys[role] = key
         return keys
 
     def get(self, name: str) -> object:
         key = self.key_like(name)
-        return None if key is None else plain(self.fields[key])
+        return None if key is None else _plain(self.fields[key])
 
     def text(self, key: str) -> str:
         """Empty if absent. Ids are often written as numbers."""
@@ -100,28 +101,29 @@ def as_named(*names: str) -> dict[str, tuple[str, ...]]:
     return {name: (name,) for name in names}
 
 
-def plain(value: object) -> object:
-    """pandas writes NaN for a missing number, and then 12.0 for the others."""
+def _plain(value: object) -> object:
+    """NaN as None, and 12.0 as 12: pandas writes a column with a missing number that way."""
     if not isinstance(value, float):
         return value
     if math.isnan(value):
         return None
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return int(value) if value.is_integer() and abs(value) < _EXACT_FLOATS_BELOW else value
 
 
 def offset(value: object) -> int | None:
+    """A whole number, however it is written. None for anything else."""
     if isinstance(value, str) and re.fullmatch(r"\d{1,9}", value):
         return int(value)
-    number = plain(value)
+    number = _plain(value)
     return number if type(number) is int else None
 
 
-def read_lines(name: str, lines: Iterable[str]) -> Iterator[Record]:
+def read_lines(name: str, lines: Iterable[str]) -> Iterator[JsonRecord]:
     for number, line in enumerate(lines, 1):
         if len(line) > _SHORTEST_TOO_WIDE:
             _refuse_too_wide(f"{name}, line {number}", line)
         if line.strip():
-            yield Record.of(f"{name}, line {number}", _parse(name, line.rstrip(), number))
+            yield JsonRecord.of(f"{name}, line {number}", _parse(name, line.rstrip(), number))
 
 
 def _refuse_too_wide(place: str, line: str) -> None:
@@ -132,14 +134,14 @@ def _refuse_too_wide(place: str, line: str) -> None:
         )
 
 
-def read_document(name: str, text: str) -> list[Record]:
+def read_document(name: str, text: str) -> list[JsonRecord]:
     """The objects of a file that holds one, a list of them, or one on each line."""
     if re.match(r"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{", text):
         return list(read_lines(name, LINE_BREAK.split(text)))
     value = _parse(name, text, 1)
     if isinstance(value, list):
-        return [Record.of(f"{name}, item {n}", item) for n, item in enumerate(value, 1)]
-    return [Record.of(name, value)]
+        return [JsonRecord.of(f"{name}, item {n}", item) for n, item in enumerate(value, 1)]
+    return [JsonRecord.of(name, value)]
 
 
 def _parse(name: str, text: str, first_line: int) -> object:

@@ -1,4 +1,4 @@
-"""Whether notes that were learned from come back among those that are measured."""
+"""Finding leakage: notes or charts that are in both the training data and the test data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,15 +24,15 @@ class Shared:
 
 def shared_notes(training: Iterable[Note], test: Iterable[Note]) -> Shared:
     """A note is shared if its text is, or its name where either lacks text."""
-    learned = list(training)
-    texts = {note.text for note in learned if note.text}
-    names = {note.name for note in learned}
-    bare_names = {note.name for note in learned if not note.text}
-    # A note without a chart stands in for one, and two corpora may both number theirs from 1.
-    charts = {note.chart for note in learned if note.chart != note.name}
+    training_notes = list(training)
+    texts = {note.text for note in training_notes if note.text}
+    names = {note.name for note in training_notes}
+    names_without_text = {note.name for note in training_notes if not note.text}
+    # A chart named after its note proves nothing: two corpora may both number their notes from 1.
+    charts = {note.chart for note in training_notes if note.chart != note.name}
     count, shared_charts = 0, set()
     for note in test:
-        same = note.text in texts or note.name in (bare_names if note.text else names)
+        same = note.text in texts or note.name in (names_without_text if note.text else names)
         count += same
         if same or note.chart in charts:
             shared_charts.add(note.chart)

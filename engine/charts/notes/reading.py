@@ -1,17 +1,19 @@
-"""Notes out of text files, folders, archives, tables and JSON Lines, with their text untouched."""
+"""Reading notes, their text unchanged, from files, folders, archives, tables and JSON Lines."""
 
 import codecs
 import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from icdesk.db.charts.staged_notes import IncomingNote
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.notes.accounts import ACTIVE_COLUMNS, Accounts, FieldSurvey
-from icdesk.engine.charts.notes.json_records import Record, read_document, read_lines
+from icdesk.engine.charts.notes.field_survey import FieldSurvey
+from icdesk.engine.charts.notes.json_records import JsonRecord, read_document, read_lines
+from icdesk.engine.charts.notes.reading_summary import ACTIVE_COLUMNS, ReadingSummary
 from icdesk.engine.files.cell_artifacts import filled, whole
 from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.columns import Account, ColumnRules
@@ -60,32 +62,23 @@ class NoteColumns:
         return {role: name for role, name in asdict(self).items() if name}
 
 
-@dataclass(frozen=True, slots=True)
-class Incoming:
-    place: str
-    name: str
-    text: str = field(repr=False)
-    chart: str = ""
-    category: str = ""
-
-
 def read_notes(
-    path: Path, columns: NoteColumns, encoding: str | None, accounts: Accounts
-) -> Iterator[Incoming]:
+    path: Path, columns: NoteColumns, encoding: str | None, summary: ReadingSummary
+) -> Iterator[IncomingNote]:
     refuse_database(path)
-    reader = _Reader(columns, encoding, accounts)
+    reader = _Reader(columns, encoding, summary)
     if _is_streamed(path):
         return reader.stream(path)
     _refuse_long_file(path, columns)
-    every = read_members(path)
-    members = [member for member in every if not _is_brat(member)]
+    all_members = read_members(path)
+    members = [member for member in all_members if not _is_brat(member)]
     if not members:
         raise IcdeskError(
             f"{path} holds brat annotations, and no notes. Import the .txt files here, and then "
             "the .ann files with `icdesk evidence import`."
         )
-    accounts.passed_over += len(every) - len(members)
-    _refuse_twin_files([member for member in members if _is_one_note(member, columns)])
+    summary.brat_files += len(all_members) - len(members)
+    _refuse_same_id([member for member in members if _is_one_note(member, columns)])
     return (note for member in members for note in reader.from_member(member))
 
 
@@ -101,12 +94,13 @@ def printable_name(path: Path) -> str:
     return path.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _suffix(name: str) -> str:
+def data_suffix(name: str) -> str:
+    """The suffix that tells a file's format: ".csv" for NOTES.CSV.gz."""
     return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
 def _is_streamed(path: Path) -> bool:
-    if not path.is_file() or _suffix(path.name) not in (".csv", ".tsv", *_JSON_LINES):
+    if not path.is_file() or data_suffix(path.name) not in (".csv", ".tsv", *_JSON_LINES):
         return False
     return path.stat().st_size > STREAM_FROM_BYTES or _is_gzipped(path)
 
@@ -117,7 +111,7 @@ def _is_gzipped(path: Path) -> bool:
 
 
 def _refuse_long_file(path: Path, columns: NoteColumns) -> None:
-    """By its size and its first bytes, before the rest is read."""
+    """Refuse a single note past the limit by its size and first bytes, without reading the rest."""
     if not path.is_file() or path.stat().st_size <= _MAX_NOTE_BYTES or _is_gzipped(path):
         return
     with path.open("rb") as file:
@@ -128,38 +122,38 @@ def _refuse_long_file(path: Path, columns: NoteColumns) -> None:
 
 
 def _begins_note(member: Member, columns: NoteColumns) -> bool:
-    """Without decoding it. The headers that make it a table are ASCII, in any encoding."""
+    """Whether it begins as one note. It is not decoded: a table's headers are ASCII anyway."""
     head = member.data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", "ignore")
     return _is_one_note(member, columns) and not _has_header(head)
 
 
 def _is_brat(member: Member) -> bool:
-    return _suffix(member.name) == ".ann" or member.base_name in _BRAT_SETTINGS
+    return data_suffix(member.name) == ".ann" or member.base_name in _BRAT_SETTINGS
 
 
 def _is_one_note(member: Member, columns: NoteColumns) -> bool:
     is_named_table = bool(columns.named) and not member.is_packed
-    return not is_named_table and _suffix(member.name) not in (*_TABLES, *_JSON_LINES, ".json")
+    return not is_named_table and data_suffix(member.name) not in (*_TABLES, *_JSON_LINES, ".json")
 
 
 def _note_name(member: Member) -> str:
     return re.sub(r"(?<=.)\.[A-Za-z]{1,4}$", "", member.base_name.removesuffix(".gz")).strip()
 
 
-def _refuse_twin_files(members: Sequence[Member]) -> None:
+def _refuse_same_id(members: Sequence[Member]) -> None:
     first: dict[str, Member] = {}
     for member in members:
-        twin = first.setdefault(_note_name(member), member)
-        if twin.data != member.data:
+        earlier = first.setdefault(_note_name(member), member)
+        if earlier.data != member.data:
             raise IcdeskError(
-                f"{twin.name} and {member.name} would both be the note {_note_name(member)!r}. "
+                f"{earlier.name} and {member.name} would both be the note {_note_name(member)!r}. "
                 "Import one folder at a time (unpack an archive first), and put translations "
                 "in a corpus of their own."
             )
 
 
 def _has_header(text: str) -> bool:
-    """Spreadsheets and databases name their tab-separated tables .txt, as notes are named."""
+    """Whether it is a table of notes. Spreadsheets name tab-separated files .txt, like notes."""
     first_line = re.split(r"[\r\n]", text.lstrip()[:_HEAD_BYTES], maxsplit=1)[0]
     cells = set(map(header_key, re.split(r"[\t,;|]", first_line)))
     return all(cells & set(map(header_key, _SPELLINGS[role])) for role in _REQUIRED)
@@ -169,10 +163,11 @@ def _has_header(text: str) -> bool:
 class _Reader:
     columns: NoteColumns
     encoding: str | None
-    accounts: Accounts
+    summary: ReadingSummary
 
-    def stream(self, path: Path) -> Iterator[Incoming]:
-        encoding, assumed = self.encoding or "utf-8", "" if self.encoding else "UTF-8"
+    def stream(self, path: Path) -> Iterator[IncomingNote]:
+        encoding = self.encoding or "utf-8"
+        assumed = "" if self.encoding else "UTF-8"
         try:
             codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         except LookupError as error:
@@ -182,7 +177,7 @@ class _Reader:
         try:
             with opener(path, "rt", encoding=codec, newline="") as file:
                 lines = _streamed_lines(name, file)
-                if _suffix(name) in _JSON_LINES:
+                if data_suffix(name) in _JSON_LINES:
                     yield from self._from_records(name, read_lines(name, lines), assumed)
                 else:
                     yield from self._from_table(Member(name, b""), lines, assumed)
@@ -195,8 +190,9 @@ class _Reader:
                 f"{name} is damaged or cut short. Download or save it again."
             ) from error
 
-    def from_member(self, member: Member) -> Iterable[Incoming]:
-        name, is_one_note = member.name, _is_one_note(member, self.columns)
+    def from_member(self, member: Member) -> Iterable[IncomingNote]:
+        name = member.name
+        is_one_note = _is_one_note(member, self.columns)
         if member.data.startswith(_FORMATTED) or (member.is_office_document and is_one_note):
             raise IcdeskError(
                 f"{name} is a formatted document. Save it as plain text, CSV or .xlsx."
@@ -207,23 +203,25 @@ class _Reader:
             raise note_too_long(name)
         text = decode(member, self.encoding)
         if is_one_note and not _has_header(text):
-            self.accounts.add(Account(name, (), encoding=text.assumed_encoding))
-            return [Incoming(name, _note_name(member), text)]
-        if _suffix(name) in (*_JSON_LINES, ".json") or text.startswith("{"):
+            self.summary.add(Account(name, (), encoding=text.assumed_encoding))
+            return [IncomingNote(name, _note_name(member), text)]
+        if data_suffix(name) in (*_JSON_LINES, ".json") or text.startswith("{"):
             return self._from_records(name, read_document(name, text), text.assumed_encoding)
         return self._from_table(member, _lines(name, text), text.assumed_encoding)
 
-    def _from_table(self, member: Member, lines: Iterator[str], assumed: str) -> Iterator[Incoming]:
+    def _from_table(
+        self, member: Member, lines: Iterator[str], assumed: str
+    ) -> Iterator[IncomingNote]:
         rows = read_verbatim(
             member,
             lines,
             _SPELLINGS,
             _REQUIRED,
             self.columns.named,
-            ignored=self.accounts.ignored,
+            ignored=self.summary.ignored,
             rules=_RULES,
             assumed_encoding=assumed,
-            on_account=self.accounts.add,
+            on_account=self.summary.add,
         )
         try:
             for row in rows:
@@ -233,20 +231,20 @@ class _Reader:
                         f"{row.place}: the note fills its cell, so the workbook has cut it short. "
                         "Export the notes as CSV or text files, without a spreadsheet."
                     )
-                if self.accounts.is_active(row.place, row["active"]):
+                if self.summary.is_active(row.place, row["active"]):
                     # Otherwise all the notes whose chart is NULL would be one chart.
                     chart = whole(row["chart"])
-                    yield Incoming(row.place, row["id"], text, chart, filled(row["category"]))
+                    yield IncomingNote(row.place, row["id"], text, chart, filled(row["category"]))
         except NoHeaderError:
             # Its own message may offer the file's cells as columns, and here they may be notes.
             raise _lacks_columns(f"{member.name} has no header row with", self.columns) from None
 
     def _from_records(
-        self, name: str, records: Iterable[Record], assumed: str
-    ) -> Iterator[Incoming]:
+        self, name: str, records: Iterable[JsonRecord], assumed: str
+    ) -> Iterator[IncomingNote]:
         named = self.columns.named
         spellings = _SPELLINGS | {role: (key,) for role, key in named.items()}
-        survey = FieldSurvey(name, self.accounts.ignored, _RULES)
+        survey = FieldSurvey(name, self.summary.ignored, _RULES)
         record, unseen = None, set(named)
         keys: dict[str, str] = {}
         present: Set[str] = set()
@@ -258,21 +256,23 @@ class _Reader:
             if any(role not in keys for role in _REQUIRED):
                 raise _lacks_columns(f"{record.place} does not have", self.columns)
             survey.see(record.place, record.fields, {key: role for role, key in keys.items()})
-            if "active" not in keys or self.accounts.is_active(
+            if "active" not in keys or self.summary.is_active(
                 record.place, record.flag(keys["active"])
             ):
                 yield _from_record(record, keys)
         if record and unseen:
             raise _lacks_columns(f"{record.place} and those before it do not have", self.columns)
-        self.accounts.add(survey.account(assumed))
+        self.summary.add(survey.account(assumed))
 
 
-def _from_record(record: Record, keys: Mapping[str, str]) -> Incoming:
+def _from_record(record: JsonRecord, keys: Mapping[str, str]) -> IncomingNote:
     name, chart, category = (
         record.text(keys[role]).strip() if role in keys else ""
         for role in ("id", "chart", "category")
     )
-    return Incoming(record.place, name, record.text(keys["text"]), whole(chart), filled(category))
+    return IncomingNote(
+        record.place, name, record.text(keys["text"]), whole(chart), filled(category)
+    )
 
 
 def _streamed_lines(name: str, file: IO[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Whether offsets fall between words, which is all that shows if they were counted as we count."""
+"""Noticing evidence that begins or ends inside a word: a sign that its offsets are shifted."""
 
 from icdesk.db.charts.annotations import Evidence
 

@@ -11,6 +11,7 @@ from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence
 from icdesk.engine.charts.formats.importing import import_evidence
 from icdesk.engine.charts.notes.importing import import_notes
+from tests.charts import MDACE_CHART
 
 TEXT = "🦷 Caries\r\nen molar. -Cólera. Ecografía SECRET"
 X = (
@@ -19,14 +20,6 @@ X = (
     "a\tDIAGNOSTICO\tz99.9\tmolar\t13 18\n"
     "a\tPROCEDIMIENTO\tbt41\tEcografía\t29 38\n"
 )
-SPAN = {"begin": 2, "end": 8, "code": "K02.61", "code_system": "ICD-10-CM"}
-CHART = {
-    "hadm_id": 9,
-    "notes": [
-        {"note_id": 1, "category": "Nursing", "annotations": [SPAN, SPAN]},
-        {"note_id": 2, "category": "Radiology", "annotations": []},
-    ],
-}
 
 
 @pytest.fixture
@@ -94,8 +87,8 @@ def test_a_persons_change_survives_an_import(store, load):
         ("note_id,code,status\na,B20,SECRET\n", "line 2 has an unknown status"),
         ("note_id,code,status\na,B20,accepted\na,b20,rejected\n", "another status"),
         ('{"note_id": "z", "annotations": []}', "has no note 'z'"),
-        (json.dumps(CHART).replace("8", '"SECRET"'), "note 1, annotation 1: 'end'"),
-        (json.dumps([CHART, CHART]), "both annotate"),
+        (json.dumps(MDACE_CHART).replace("8", '"SECRET"'), "note 1, annotation 1: 'end'"),
+        (json.dumps([MDACE_CHART, MDACE_CHART]), "both annotate"),
         ("note_id,code\na,SECRET words\n", "line 2: the code is not one ICD-10-CM code"),
         ('note_id,code\na,"B20, A00.9"\n', "Give each code a row"),
         ("note_id,system,code\na,SECRET words,B20\n", "line 2 names no code system"),
@@ -147,7 +140,7 @@ def test_codes_that_lost_their_zeros_are_refused(store, load, icdesk):
 
 
 def test_mdace_gains_its_text_later(store, load, icdesk):
-    assert "notes: 2; codes: 1; pieces of evidence: 2" in load("m", json.dumps(CHART)).err
+    assert "notes: 2; codes: 1; pieces of evidence: 2" in load("m", json.dumps(MDACE_CHART)).err
     command = ("notes", "import", "c", "n.csv", "--only-for", "s")
     Path("n.csv").write_text("ROW_ID,TEXT\n1,short\n")
     assert "ends at 8" in icdesk(*command).err
@@ -160,7 +153,7 @@ def test_mdace_gains_its_text_later(store, load, icdesk):
 
 def test_json_lines_lose_nothing(store, load, icdesk):
     load("x", X)
-    load("m", json.dumps(CHART))
+    load("m", json.dumps(MDACE_CHART))
     comment = notes.add_comment(store, 1, "¿sure?\n")
     changes = {"confidence": 1 / 3, "reason": "negated", "comment_id": comment}
     decide(store, "A00.9", status=CodeStatus.FLAGGED, **changes)

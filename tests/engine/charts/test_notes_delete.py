@@ -1,7 +1,7 @@
 import pytest
 
 from icdesk.db import llm_answers
-from icdesk.db.charts import annotation_sets, notes
+from icdesk.db.charts import annotation_sets, erasure, notes
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
@@ -51,7 +51,8 @@ def test_a_whole_corpus_needs_consent(store, corpus, icdesk):
     assert not is_on_disk(store)
 
 
-def test_a_reader_that_blocks_erasure_is_reported(store, corpus, icdesk):
+def test_a_reader_that_blocks_erasure_is_reported(store, corpus, icdesk, monkeypatch):
+    monkeypatch.setattr(erasure, "_WAIT_FOR_READERS_MS", 10)
     with Store(store.path) as reader, reader.snapshot():
         notes.count(reader, corpus)
         outcome = icdesk("notes", "delete", "c", "--yes")

@@ -141,7 +141,7 @@ def test_translations_in_one_folder_are_refused(store, tmp_path, icdesk):
 
 def test_a_large_table_is_streamed(store, tmp_path):
     path = tmp_path / "NOTEEVENTS.csv.gz"
-    rows = ((n, f"{n // 2}.0", "Nursing ", "word\n" * 200 + "x" * 20_000) for n in range(500))
+    rows = ((n, f"{n // 2}.0", "Nursing ", "word\n" * 10 + "x" * 21_000) for n in range(500))
     write_table(path, [("ROW_ID", "HADM_ID", "CATEGORY", "TEXT"), *rows], gzip.open)
     tracemalloc.start()
     report = import_notes(store, "c", [path])
@@ -212,7 +212,7 @@ def test_others_can_write_while_notes_are_read(store, tmp_path, monkeypatch):
         with Store(store.path) as other:
             import_notes(other, "c", [tmp_path / "2.txt"])
 
-    monkeypatch.setattr(importing, "_ROWS_A_REPORT", 2)
+    monkeypatch.setattr(importing, "_ROWS_PER_PROGRESS_REPORT", 2)
     (tmp_path / "2.txt").write_text("two")
     (tmp_path / "n.csv").write_text("id,text\n1,one\n2,two\n1,one\n")
     report = import_notes(store, "c", [tmp_path / "n.csv"], progress=write_meanwhile)

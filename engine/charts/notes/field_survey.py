@@ -1,64 +1,21 @@
-"""What an import of notes or evidence read from its files, and what it left unread."""
+"""Which fields of a JSON or brat file were read, and whether an unread one stops the import."""
 
 import shlex
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 
-from icdesk.db.errors import IcdeskError
-from icdesk.engine.files.cell_artifacts import filled
-from icdesk.engine.files.column_words import MarkTest, header_key, is_blank, is_header_of, truth
+from icdesk.engine.files.column_words import MarkTest, header_key, is_blank, is_header_of
 from icdesk.engine.files.columns import Account, ColumnRules, UnreadColumnsError
-
-ACTIVE_COLUMNS = ("active", "is_active")
 
 # Beyond this many names, a file uses its keys as data.
 _MOST_FIELDS = 1000
 _LONGEST_NAME = 40
 # A longer value is prose, of which only the opening words can mark a record.
-_EXAMINED = 80
-
-
-@dataclass(slots=True)
-class Accounts:
-    """Files that were read alike share one account."""
-
-    ignored: Collection[str] = ()
-    """The columns and fields that the user waived."""
-    inactive: int = 0
-    """Rows that an `active` column takes out."""
-    passed_over: int = 0
-    """The brat files among notes, or the brat entities without a code among evidence."""
-    _first_files: dict[Account, str] = field(default_factory=dict)
-    _counts: Counter[Account] = field(default_factory=Counter)
-
-    def add(self, account: Account) -> None:
-        has_own_lines = account.struck_out or account.hidden
-        layout = account if has_own_lines else replace(account, file="")
-        self._first_files.setdefault(layout, account.file)
-        self._counts[layout] += 1
-
-    def listed(self) -> tuple[Account, ...]:
-        return tuple(
-            replace(layout, file=name + (f" and {others:,} more" if others else ""))
-            for layout, name in self._first_files.items()
-            for others in [self._counts[layout] - 1]
-        )
-
-    def is_active(self, place: str, cell: str) -> bool:
-        """What a cell of the `active` column says. An empty one takes nothing out."""
-        says = truth(cell) if filled(cell).strip() else True
-        if says is None:
-            raise IcdeskError(
-                f"{place}: the active column says neither yes nor no. Mend it or, if it means "
-                "something else, waive it with --ignore-column."
-            )
-        self.inactive += not says
-        return says
+_CHARACTERS_EXAMINED = 80
+_LONGEST_WAIVER = 200
 
 
 class FieldSurvey:
-    """The account of one file whose records have named fields, as `Survey` gives a table's."""
+    """Is shown each record of one file, and then says which fields were read."""
 
     def __init__(self, file: str, ignored: Collection[str], rules: ColumnRules) -> None:
         self._file, self._rules = file, rules
@@ -126,7 +83,7 @@ class FieldSurvey:
         return all(map(is_code, cell.replace(",", " ").replace(";", " ").split() or [cell]))
 
     def _refusal(self) -> UnreadColumnsError:
-        waivers = [_label(name, longest=None) for name in self._causes]
+        waivers = [_label(name, _LONGEST_WAIVER) for name in self._causes]
         flags = " ".join(f"--ignore-column {shlex.quote(name)}" for name in waivers)
         lines = [
             f"{self._file} has unread fields that could change what a record means:",
@@ -141,10 +98,10 @@ def _cells(value: object) -> Iterator[str]:
     """A value, or a list's values, as filled cells of a table would hold them."""
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, str | int | float):
-            cell = str(item).lstrip()[:_EXAMINED].rstrip()
+            cell = str(item).lstrip()[:_CHARACTERS_EXAMINED].rstrip()
             if not is_blank(cell):
                 yield cell
 
 
-def _label(name: str, longest: int | None = _LONGEST_NAME) -> str:
-    return "".join(c if c.isprintable() else " " for c in name[:200])[:longest]
+def _label(name: str, longest: int = _LONGEST_NAME) -> str:
+    return "".join(c if c.isprintable() else " " for c in name[:longest])
