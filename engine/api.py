@@ -113,12 +113,12 @@ class Database:
         ignore_columns: Sequence[str] = (),
     ) -> int:
         """Import a code set, as `codes import` does, and return the number of its codes."""
-        _check("system", system, list(System))
+        _check_choice("system", system, list(System))
         with self._changing() as store:
-            columns = CodeColumns(ignored=_headers(ignore_columns))
+            columns = CodeColumns(ignored=_header_names(ignore_columns))
             reading = read_code_set([Path(f) for f in files], System(system), columns, encoding)
             size = catalog.add(store, name, reading.classification).size
-        _report(reading.summary, reading.warnings)
+        _log_import(reading.summary, reading.warnings)
         return size
 
     def load_reference(
@@ -132,11 +132,11 @@ class Database:
         ignore_columns: Sequence[str] = (),
     ) -> None:
         """Import a map to measure against or to look up in, as `map import` does."""
-        columns = ColumnChoices(ignored=_headers(ignore_columns))
+        columns = ColumnChoices(ignored=_header_names(ignore_columns))
         request = MapImport(name, Path(file), source, target, encoding=encoding, columns=columns)
         with self._changing() as store:
             report = import_map(store, request, self._user)
-        _report(report.lines(), report.columns.warnings())
+        _log_import(report.lines(), report.columns.warnings())
 
     def propose(
         self,
@@ -149,7 +149,7 @@ class Database:
         method: Literal["ranked", "titles"] = "ranked",
     ) -> None:
         """Make or resume a map's proposals, as `map run` does."""
-        _check("method", method, [Method.RANKED, Method.TITLES])
+        _check_choice("method", method, [Method.RANKED, Method.TITLES])
         request = MapRun(name, source, target, source_chapter, target_chapter, method=method)
         with self._changing() as store:
             jobs.run_here(store, request, self._user)
@@ -163,8 +163,8 @@ class Database:
         entry, scenarios = usable_entry(row, include_proposed=include_proposed), None
         if entry is not None:
             scenarios = tuple(
-                tuple(tuple(t.code + t.extension for t in choices) for choices in scenario)
-                for scenario in [[[target]] for target in entry.singles] + entry.scenarios
+                tuple(tuple(str(target.stem) for target in choices) for choices in scenario)
+                for scenario in entry.alternatives
             )
         return Mapping(row.source.value, row.state.status.value, scenarios)
 
@@ -182,14 +182,14 @@ class Database:
         split: bool = False,
     ) -> Applied:
         """Recode a data file, as `map apply` does."""
-        _check("policy", many, list(Many))
-        _check("policy", mixed, list(Mixed))
+        _check_choice("policy", many, list(Many))
+        _check_choice("policy", mixed, list(Mixed))
         return apply_map(
             self._store,
             maps.named(self._store, name),
             Path(file),
             Path(output),
-            _headers(columns),
+            _header_names(columns),
             many=Many(many),
             include_proposed=include_proposed,
             where=where,
@@ -219,10 +219,10 @@ class Database:
                 [Path(path) for path in paths],
                 language=language,
                 encoding=encoding,
-                ignore_columns=_headers(ignore_columns),
+                ignore_columns=_header_names(ignore_columns),
             )
         for account in report.columns:
-            _report(account.lines(), account.warnings())
+            _log_import(account.lines(), account.warnings())
 
     def suggest(
         self, corpus: str, *, codes: str, set_name: str = "suggested", learn_from: str | None = None
@@ -239,16 +239,16 @@ class Database:
         ]
 
 
-def _check(what: str, value: str, known: Sequence[str]) -> None:
+def _check_choice(what: str, value: str, known: Sequence[str]) -> None:
     if value not in known:
         raise unknown_name(what, value, map(str, known), "")
 
 
-def _headers(named: Sequence[str]) -> tuple[str, ...]:
+def _header_names(named: Sequence[str]) -> tuple[str, ...]:
     return (named,) if isinstance(named, str) else tuple(named)
 
 
-def _report(summary: Iterable[str], warnings: Iterable[str]) -> None:
+def _log_import(summary: Iterable[str], warnings: Iterable[str]) -> None:
     """Log what the command would have said about an import."""
     for line in summary:
         _LOG.info("%s", replace_control_characters(line))

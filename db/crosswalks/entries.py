@@ -6,6 +6,8 @@ from enum import StrEnum
 from itertools import groupby
 from typing import Any, Self
 
+from icdesk.db.crosswalks.clusters import NO_EXTENSIONS, Extensions, Stem
+
 
 class Relation(StrEnum):
     UNSPECIFIED = "unspecified"
@@ -24,8 +26,11 @@ class Target:
     scenario: int = 0
     """0 for a code that is a whole answer by itself."""
     choice_list: int = 0
-    extension: str = ""
-    """ICD-11 extension codes as WHO writes them, such as "&XN8P1"."""
+    extensions: Extensions = NO_EXTENSIONS
+
+    @property
+    def stem(self) -> Stem:
+        return Stem(self.code, self.extensions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +55,16 @@ class Entry:
 
     @classmethod
     def from_json(cls, targets: list[list[Any]]) -> Self:
-        return cls(tuple(Target(code, Relation(name), *rest) for code, name, *rest in targets))
+        return cls(
+            tuple(
+                Target(code, Relation(name), approximate, scenario, place, Extensions.parse(text))
+                for code, name, approximate, scenario, place, text in targets
+            )
+        )
 
     def to_json(self) -> list[list[Any]]:
         return [
-            [t.code, t.relation, t.approximate, t.scenario, t.choice_list, t.extension]
+            [t.code, t.relation, t.approximate, t.scenario, t.choice_list, str(t.extensions)]
             for t in self.targets
         ]
 
@@ -78,13 +88,20 @@ class Entry:
         ]
 
     @property
-    def meaning(self) -> frozenset[frozenset[frozenset[str]]]:
+    def all_scenarios(self) -> list[list[list[Target]]]:
+        """The combinations, after one scenario whose only choice list holds the single codes."""
+        singles = self.singles
+        return [[singles], *self.scenarios] if singles else self.scenarios
+
+    @property
+    def alternatives(self) -> list[list[list[Target]]]:
+        """The combinations, after a scenario for each single code."""
+        return [[[target]] for target in self.singles] + self.scenarios
+
+    @property
+    def meaning(self) -> frozenset[frozenset[frozenset[Stem]]]:
         """Equal for entries that say the same, whatever their order and numbering."""
-        scenarios = [[[target]] for target in self.singles] + self.scenarios
-        return frozenset(
-            frozenset(frozenset(t.code + t.extension for t in choices) for choices in scenario)
-            for scenario in scenarios
-        )
+        return frozenset(frozenset(map(stems_of, scenario)) for scenario in self.alternatives)
 
     def with_alternative(self, code: str) -> "Entry":
         """Add a code that may stand instead of the one added last."""
@@ -137,11 +154,12 @@ class Entry:
             number += 1
             for place, choices in enumerate(scenario, 1):
                 combined += [replace(t, scenario=number, choice_list=place) for t in choices]
-        return Entry((*{(t.code, t.extension): t for t in singles}.values(), *combined))
+        distinct = {target.stem: target for target in singles}
+        return Entry((*distinct.values(), *combined))
 
     def __str__(self) -> str:
         def spelled(choices: list[Target]) -> str:
-            codes = " or ".join(t.code + t.extension + RELATION_MARKS[t.relation] for t in choices)
+            codes = " or ".join(f"{t.stem}{RELATION_MARKS[t.relation]}" for t in choices)
             return f"({codes})" if len(choices) > 1 else codes
 
         parts = [spelled([target]) for target in self.singles]
@@ -149,6 +167,10 @@ class Entry:
         alone = len(parts) + len(combinations) == 1
         parts += [text if alone else f"[{text}]" for text in combinations]
         return " or ".join(parts) or "no map"
+
+
+def stems_of(targets: Iterable[Target]) -> frozenset[Stem]:
+    return frozenset(target.stem for target in targets)
 
 
 RELATION_MARKS = {

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from icdesk.db.codesets.codes import Code, CodeSet
-from icdesk.db.crosswalks.entries import Entry
+from icdesk.db.crosswalks.entries import Entry, Target
 
 
 class Status(StrEnum):
@@ -157,6 +157,11 @@ class Row:
         if self.state.entry is not None:
             return self.state.entry
         return self.proposal.entry if self.proposal else None
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        entry = self.entry
+        return entry.targets if entry else ()
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
-from icdesk.db.crosswalks.entries import Entry, Relation, Target
+from icdesk.db.crosswalks.clusters import Stem
+from icdesk.db.crosswalks.entries import Entry, Relation, Target, stems_of
 
-_MOST_SCENARIOS = 200
+_MAX_SCENARIOS = 200
 
 Choices = list[Target]
 Scenario = list[Choices]
@@ -15,7 +16,7 @@ Scenario = list[Choices]
 
 @dataclass(frozen=True, slots=True)
 class Chain:
-    """Where one source has got to."""
+    """A source's entry after the maps followed so far, with the codes that led to it."""
 
     entry: Entry | None
     """None where nothing follows from the links."""
@@ -36,11 +37,7 @@ def extend(chain: Chain, onward: Mapping[str, Entry], name: str) -> Chain:
     if not chain.entry.targets:
         # A later system may well have a code for what an earlier one lacked.
         return Chain(None, chain.paths, (*chain.gaps, f"no map leads into {name}"))
-    paths = tuple(
-        longer
-        for path in chain.paths
-        for longer in [(*path, code) for code in onward.get(path[-1], Entry()).codes] or [path]
-    )
+    paths = tuple(longer for path in chain.paths for longer in _continued(path, onward))
     if _is_no_map(chain.entry, onward):
         return Chain(Entry(), paths, chain.gaps)
     gaps = chain.gaps + tuple(
@@ -48,12 +45,16 @@ def extend(chain: Chain, onward: Mapping[str, Entry], name: str) -> Chain:
         for code in chain.entry.codes
         if not onward.get(code, Entry()).targets
     )
-    ways = [[_ways(choices, onward) for choices in scenario] for scenario in _lists(chain.entry)]
-    if sum(prod(map(len, scenario)) for scenario in ways) > _MOST_SCENARIOS:
-        return Chain(None, paths, (*gaps, f"over {_MOST_SCENARIOS} combinations in {name}"))
-    scenarios = [
-        [choices for part in parts for choices in part] for way in ways for parts in product(*way)
+    options = [
+        [_onward_scenarios(choices, onward) for choices in scenario]
+        for scenario in chain.entry.all_scenarios
     ]
+    if sum(prod(map(len, scenario)) for scenario in options) > _MAX_SCENARIOS:
+        return Chain(None, paths, (*gaps, f"over {_MAX_SCENARIOS} combinations in {name}"))
+    scenarios: list[Scenario] = []
+    for scenario in options:
+        for picked in product(*scenario):
+            scenarios.append([choices for part in picked for choices in part])
     return Chain(_entry(scenarios) if scenarios else None, paths, gaps)
 
 
@@ -66,53 +67,54 @@ def chained(first: Relation, second: Relation) -> Relation:
     return Relation.UNSPECIFIED
 
 
+def _continued(path: tuple[str, ...], onward: Mapping[str, Entry]) -> list[tuple[str, ...]]:
+    """The path with each code that its last one maps to, or as it is if there is none."""
+    return [(*path, code) for code in onward.get(path[-1], Entry()).codes] or [path]
+
+
 def _is_no_map(entry: Entry, onward: Mapping[str, Entry]) -> bool:
-    """What has no map passes that on only to its equal."""
+    """Whether all targets are equivalent to the source, and have no map themselves."""
     return all(
         target.relation is Relation.EQUIVALENT
-        and _is_whole(target)
+        and _stands_alone(target)
         and onward.get(target.code) == Entry()
         for target in entry.targets
     )
 
 
-def _is_whole(target: Target) -> bool:
-    return not (target.scenario or target.extension)
+def _stands_alone(target: Target) -> bool:
+    return not (target.scenario or target.extensions)
 
 
-def _lists(entry: Entry) -> list[Scenario]:
-    return ([[entry.singles]] if entry.singles else []) + entry.scenarios
-
-
-def _ways(choices: Choices, onward: Mapping[str, Entry]) -> list[Scenario]:
+def _onward_scenarios(choices: Choices, onward: Mapping[str, Entry]) -> list[Scenario]:
     """The alternatives that satisfy one choice list, in the next system."""
     singles: Choices = []
     combinations: list[Scenario] = []
     for middle in choices:
         entry = onward.get(middle.code, Entry())
-        singles += [_through(middle, target) for target in entry.singles]
+        singles += [_chained_target(middle, target) for target in entry.singles]
         combinations += [
-            [[_through(middle, target) for target in part] for part in scenario]
+            [[_chained_target(middle, target) for target in part] for part in scenario]
             for scenario in entry.scenarios
         ]
     return ([[singles]] if singles else []) + combinations
 
 
-def _through(middle: Target, target: Target) -> Target:
+def _chained_target(middle: Target, target: Target) -> Target:
     # A relation stated for a part of a combination does not say how the whole relates.
-    if _is_whole(middle) and not target.scenario:
+    if _stands_alone(middle) and not target.scenario:
         approximate = middle.approximate or target.approximate
         return replace(
             target, relation=chained(middle.relation, target.relation), approximate=approximate
         )
-    return Target(target.code, extension=target.extension)
+    return Target(target.code, extensions=target.extensions)
 
 
 def _entry(scenarios: Iterable[Scenario]) -> Entry:
     singles: Choices = []
     combinations: dict[object, Scenario] = {}
     for scenario in scenarios:
-        lists = {frozenset(map(_spelled, choices)): _agreed(choices) for choices in scenario}
+        lists = {stems_of(choices): _merged_duplicates(choices) for choices in scenario}
         # Whoever picks from a list has also picked from any list that contains it.
         needed = {codes: lists[codes] for codes in lists if not any(o < codes for o in lists)}
         if len(needed) == 1:
@@ -125,21 +127,17 @@ def _entry(scenarios: Iterable[Scenario]) -> Entry:
         for place, choices in enumerate(scenario, 1)
         for target in choices
     )
-    return Entry((*_agreed(singles), *combined))
+    return Entry((*_merged_duplicates(singles), *combined))
 
 
-def _agreed(choices: Choices) -> Choices:
+def _merged_duplicates(choices: Choices) -> Choices:
     """Each code once. Where two paths say different things about it, neither is claimed."""
-    kept: dict[str, Target] = {}
+    kept: dict[Stem, Target] = {}
     for target in choices:
-        earlier = kept.setdefault(_spelled(target), target)
+        earlier = kept.setdefault(target.stem, target)
         if earlier != target:
             relation = target.relation if earlier.relation is target.relation else None
-            kept[_spelled(target)] = replace(
+            kept[target.stem] = replace(
                 target, relation=relation or Relation.UNSPECIFIED, approximate=True
             )
     return list(kept.values())
-
-
-def _spelled(target: Target) -> str:
-    return target.code + target.extension

@@ -25,13 +25,12 @@ class Composed:
     broken: int
 
     def __str__(self) -> str:
-        fates = (
-            ("stored", "left out") if self.map.role is Role.REFERENCE else ("proposed", "flagged")
-        )
+        is_reference = self.map.role is Role.REFERENCE
+        if_whole, if_broken = ("stored", "left out") if is_reference else ("proposed", "flagged")
         return (
             f"{self.map.name} maps {self.map.source.name} to {self.map.target.name}. "
-            f"Rows with a whole chain, {fates[0]}: {self.whole:,}. "
-            f"With a missing link, {fates[1]}: {self.broken:,}."
+            f"Rows with a whole chain, {if_whole}: {self.whole:,}. "
+            f"With a missing link, {if_broken}: {self.broken:,}."
         )
 
 

@@ -12,20 +12,13 @@ from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.crosswalks.formats import fhir, gem, sssom, table_writer
+from icdesk.engine.crosswalks.formats import table_writer
 from icdesk.engine.crosswalks.formats.editions import Edition, edition_of
-from icdesk.engine.crosswalks.formats.export_formats import MapFormat, format_of
+from icdesk.engine.crosswalks.formats.export_formats import MapFormat, format_module, format_of
 from icdesk.engine.crosswalks.formats.systems import uri_of
+from icdesk.engine.crosswalks.formats.writer import MapExport, Writer
 from icdesk.engine.files.output import write_csv
 from icdesk.engine.files.workbook import write_xlsx
-
-_CANNOT_HOLD = {
-    MapFormat.GEM: "A GEM holds no titles, relations, statuses, signers or comments.",
-    MapFormat.SSSOM: "SSSOM has no place for statuses, combinations, approximate flags or overlap. "
-    "They are in ext_ columns, which other tools may drop.",
-    MapFormat.FHIR: "A ConceptMap has no place for statuses, signers, choice lists or approximate "
-    "flags. They are in extensions, which other tools may ignore.",
-}
 
 
 @dataclass(slots=True)
@@ -46,7 +39,6 @@ class ExportSummary:
             f"Nobody has decided {self.undecided:,} of the map's {self.total:,}.",
             *(f"{loss}: {count:,}." for loss, count in self.losses.items()),
             *self.remarks,
-            *filter(None, [_CANNOT_HOLD.get(self.format)]),
         ]
 
 
@@ -69,20 +61,23 @@ def export(
     with store.snapshot():
         tally, titles = maps.tally(store, map_), code_sets.titles(store, map_.target)
         summary = ExportSummary(format, tally.total - tally.decided, tally.total)
-        rows = _held(maps.each_row(store, map_), statuses, summary)
+        rows = maps.each_row(store, map_)
+        chosen = (row for row in rows if statuses is None or row.state.status in statuses)
         if format.is_table:
-            _write_table(path, format, map_, rows, titles, candidates)
-        elif format is MapFormat.GEM:
-            gem.write(path, map_, _some(rows, summary))
-        else:
-            editions = {side: _edition(store, side) for side in (map_.source, map_.target)}
-            summary.remarks += [
-                f"{side.name} is not WHO's ICD-10, so it is named {uri_of(side, edition)}."
-                for side, edition in editions.items()
-                if edition is not Edition.STANDARD
-            ]
-            write = sssom.write if format is MapFormat.SSSOM else fhir.write
-            write(path, map_, _some(rows, summary), titles, editions)
+            _write_table(path, format, map_, _counted(chosen, summary), titles, candidates)
+            return summary
+        writer: Writer = format_module(format).WRITER
+        sides = (map_.source, map_.target) if writer.names_systems else ()
+        editions = {side: _edition(store, side) for side in sides}
+        summary.remarks += [
+            f"{side.name} is not WHO's ICD-10, so it is named {uri_of(side, edition)}."
+            for side, edition in editions.items()
+            if edition is not Edition.STANDARD
+        ]
+        summary.remarks.append(writer.cannot_hold)
+        writable = _writable(chosen, writer, summary, is_asked_for=statuses is not None)
+        written = _at_least_one(_counted(writable, summary), summary)
+        writer.write(path, MapExport(map_, written, titles, editions))
     return summary
 
 
@@ -111,30 +106,30 @@ def _write_table(
         write(path, table_writer.MAP_COLUMNS, table_writer.entry_lines(map_, rows, titles))
 
 
-def _held(
-    rows: Iterable[Row], statuses: frozenset[Status] | None, summary: ExportSummary
-) -> Iterator[Row]:
-    """The rows to write. They and the others are counted as they pass."""
+def _counted(rows: Iterable[Row], summary: ExportSummary) -> Iterator[Row]:
     for row in rows:
-        if statuses is not None and row.state.status not in statuses:
-            continue
-        if reason := _why_left_out(row, summary.format, is_asked_for=statuses is not None):
-            summary.losses[f"Left out, {reason}"] += 1
-            continue
         summary.written += 1
-        summary.losses.update(_misreadings(row, summary.format))
         yield row
 
 
-def _why_left_out(row: Row, format: MapFormat, *, is_asked_for: bool) -> str | None:
+def _writable(
+    rows: Iterable[Row], writer: Writer, summary: ExportSummary, *, is_asked_for: bool
+) -> Iterator[Row]:
+    """The rows that the format can hold. What it loses is counted as they pass."""
+    for row in rows:
+        if reason := _why_left_out(row, writer, is_asked_for=is_asked_for):
+            summary.losses[f"Left out, {reason}"] += 1
+        else:
+            summary.losses.update(_misreadings(row, writer))
+            yield row
+
+
+def _why_left_out(row: Row, writer: Writer, *, is_asked_for: bool) -> str | None:
     status = row.state.status
-    if format.is_table:
-        return None
-    if not status.is_decided and format is MapFormat.GEM:
-        return "undecided, which a GEM cannot say (csv, xlsx and sssom can)"
-    if not status.is_decided and format is MapFormat.FHIR and not is_asked_for:
-        return "undecided, which a server would use as decided (--status all writes a draft)"
-    if table_writer.targets_in(row) or status is Status.NO_MAP:
+    takes_undecided = writer.undecided_marked and (is_asked_for or not writer.undecided_left_out)
+    if not status.is_decided and not takes_undecided:
+        return f"undecided, {writer.undecided_left_out or 'which this format cannot say'}"
+    if row.targets or status is Status.NO_MAP:
         return None
     if not status.is_decided:
         return "undecided and without a target"
@@ -144,17 +139,14 @@ def _why_left_out(row: Row, format: MapFormat, *, is_asked_for: bool) -> str | N
     return None
 
 
-def _misreadings(row: Row, format: MapFormat) -> Iterator[str]:
-    if format not in (MapFormat.SSSOM, MapFormat.FHIR):
-        return
-    if any(target.scenario for target in table_writer.targets_in(row)):
+def _misreadings(row: Row, writer: Writer) -> Iterator[str]:
+    if not writer.has_combinations and any(target.scenario for target in row.targets):
         yield "Combinations (AND), whose parts other tools will read as alternatives (OR)"
     if not row.state.status.is_decided:
-        mark = "as machine matches" if format is MapFormat.SSSOM else "by a comment, in a draft"
-        yield f"Undecided rows, marked {mark}"
+        yield f"Undecided rows, marked {writer.undecided_marked}"
 
 
-def _some(rows: Iterator[Row], summary: ExportSummary) -> Iterator[Row]:
+def _at_least_one(rows: Iterator[Row], summary: ExportSummary) -> Iterator[Row]:
     first = next(rows, None)
     if first is None:
         raise IcdeskError(

@@ -3,26 +3,27 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks.entries import Relation, Target
-from icdesk.db.crosswalks.rows import UNDECIDED, Map, Row, Status
+from icdesk.db.crosswalks.rows import UNDECIDED, Row, Status
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.cells import is_rejected
-from icdesk.engine.crosswalks.formats.editions import Edition
-from icdesk.engine.crosswalks.formats.links import Listing, MapFile, Remark
-from icdesk.engine.crosswalks.formats.systems import NAMESPACE, fitting_listing, uri_of
-from icdesk.engine.crosswalks.formats.table_writer import facts, targets_in
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
+from icdesk.engine.crosswalks.formats.remarks import Remark
+from icdesk.engine.crosswalks.formats.systems import NAMESPACE, parse_rows_of_given_systems, uri_of
+from icdesk.engine.crosswalks.formats.table_rows import is_rejected
+from icdesk.engine.crosswalks.formats.table_writer import shared_columns
+from icdesk.engine.crosswalks.formats.writer import MapExport, Writer
 from icdesk.engine.files import tables
 from icdesk.engine.files.output import text_output
 
 _Node = dict[str, Any]
-_EXTENSION = f"{NAMESPACE}fhir/"
+_EXTENSION_URL = f"{NAMESPACE}fhir/"
 _EQUIVALENCES = {
     Relation.UNSPECIFIED: "relatedto",
     Relation.EQUIVALENT: "equivalent",
@@ -31,27 +32,24 @@ _EQUIVALENCES = {
     Relation.OVERLAP: "inexact",
 }
 # FHIR demands a comment on these two.
-_REMARKS = {
+_RELATION_COMMENTS = {
     Relation.NARROWER: "The target covers only part of the source.",
     Relation.OVERLAP: "The source and the target each cover cases that the other does not.",
 }
-_UNDECIDED = "Nobody has decided this mapping."
-_PART = "Not to be used alone: it is in choice list {} of scenario {}, which needs one from each."
-_PART_READ = re.compile(re.escape(_PART).replace(r"\{\}", r"(\d+)"))
-_VALUES = {bool: "valueBoolean", int: "valueInteger", float: "valueDecimal"}
+_UNDECIDED_COMMENT = "Nobody has decided this mapping."
+_PART_COMMENT = (
+    "Not to be used alone: it is in choice list {} of scenario {}, which needs one from each."
+)
+_PART_COMMENT_PATTERN = re.compile(re.escape(_PART_COMMENT).replace(r"\{\}", r"(\d+)"))
+_VALUE_KEYS = {bool: "valueBoolean", int: "valueInteger", float: "valueDecimal"}
 
 
-def write(
-    path: Path,
-    map_: Map,
-    rows: Iterable[Row],
-    titles: Mapping[str, str],
-    editions: Mapping[CodeSet, Edition],
-) -> None:
+def write(path: Path, export: MapExport) -> None:
     """An element to a line, so that the map is never in memory and two exports can be compared."""
+    map_, editions = export.map, export.editions
     url = f"{NAMESPACE}maps/{quote(map_.name, safe='')}"
-    head = _members(resourceType="ConceptMap", url=url, title=map_.name)
-    group = _members(
+    head = _json_members(resourceType="ConceptMap", url=url, title=map_.name)
+    group = _json_members(
         source=uri_of(map_.source, editions[map_.source]),
         sourceVersion=map_.source.release,
         target=uri_of(map_.target, editions[map_.target]),
@@ -60,35 +58,48 @@ def write(
     status, comma = "active", ""
     with text_output(path) as file:
         file.write(f'{{{head},\n"group": [{{{group}, "element": [')
-        for row in rows:
-            file.write(f"{comma}\n{json.dumps(_element(row, titles), ensure_ascii=False)}")
-            status, comma = status if row.state.status.is_decided else "draft", ","
+        for row in export.rows:
+            element = json.dumps(_element(row, export.titles), ensure_ascii=False)
+            file.write(f"{comma}\n{element}")
+            comma = ","
+            if not row.state.status.is_decided:
+                status = "draft"
         file.write(f'\n]}}],\n"status": "{status}"}}\n')
 
 
-def _filled(**members: object) -> _Node:
+WRITER = Writer(
+    write,
+    cannot_hold="A ConceptMap has no place for statuses, signers, choice lists or approximate "
+    "flags. They are in extensions, which other tools may ignore.",
+    undecided_marked="by a comment, in a draft",
+    undecided_left_out="which a server would use as decided (--status all writes a draft)",
+    names_systems=True,
+)
+
+
+def _without_empty(**members: object) -> _Node:
     """FHIR allows nothing empty."""
     return {name: value for name, value in members.items() if value not in ("", None, [])}
 
 
-def _members(**members: object) -> str:
-    return json.dumps(_filled(**members), ensure_ascii=False)[1:-1]
+def _json_members(**members: object) -> str:
+    return json.dumps(_without_empty(**members), ensure_ascii=False)[1:-1]
 
 
 def _extensions(**values: object) -> list[_Node]:
     return [
-        {"url": _EXTENSION + name, _VALUES.get(type(value), "valueString"): value}
-        for name, value in _filled(**values).items()
+        {"url": _EXTENSION_URL + name, _VALUE_KEYS.get(type(value), "valueString"): value}
+        for name, value in _without_empty(**values).items()
     ]
 
 
 def _element(row: Row, titles: Mapping[str, str]) -> _Node:
-    targets = [_target(row, target, titles) for target in targets_in(row)]
-    return _filled(
+    targets = [_target(row, target, titles) for target in row.targets]
+    return _without_empty(
         code=row.source.value,
         display=row.source.title,
-        target=targets or [_filled(equivalence="unmatched", comment=row.state.comment)],
-        extension=_extensions(**facts(row)),
+        target=targets or [_without_empty(equivalence="unmatched", comment=row.state.comment)],
+        extension=_extensions(**shared_columns(row)),
     )
 
 
@@ -96,12 +107,13 @@ def _target(row: Row, target: Target, titles: Mapping[str, str]) -> _Node:
     # A part of a combination is no match by itself.
     relation = Relation.UNSPECIFIED if target.scenario else target.relation
     remarks = [
-        "" if row.state.status.is_decided else _UNDECIDED,
-        _PART.format(target.choice_list, target.scenario) if target.scenario else "",
-        *(_REMARKS.get(relation), row.state.comment),
+        "" if row.state.status.is_decided else _UNDECIDED_COMMENT,
+        _PART_COMMENT.format(target.choice_list, target.scenario) if target.scenario else "",
+        _RELATION_COMMENTS.get(relation),
+        row.state.comment,
     ]
-    return _filled(
-        code=target.code + target.extension,
+    return _without_empty(
+        code=str(target.stem),
         display=titles.get(target.code),
         equivalence=_EQUIVALENCES[relation],
         comment=" ".join(filter(None, remarks)),
@@ -114,7 +126,7 @@ def _target(row: Row, target: Target, titles: Mapping[str, str]) -> _Node:
     )
 
 
-def read(file: MapFile) -> Listing | None:
+def read(file: MapFile) -> ParsedMap | None:
     name, text = file.member.name, file.contents
     if not isinstance(text, str) or not re.match(r"\s*(\{|<\?xml|<ConceptMap)", text):
         return None
@@ -133,17 +145,19 @@ def read(file: MapFile) -> Listing | None:
     # Our own draft is one because of its undecided rows, and says which they are.
     is_own_draft = status == "draft" and any(row["marked_undecided"] for row in rows)
     is_withheld = status in ("draft", "retired") and not is_own_draft
-    listing = fitting_listing(
+    parsed = parse_rows_of_given_systems(
         "FHIR ConceptMap", list(map(_undecided, rows)) if is_withheld else rows, file
     )
-    listing.left_out.update(left_out)
+    parsed.left_out.update(left_out)
     if is_withheld:
         remark = Remark(
             f"The ConceptMap's status is {status}, so none of its rows counts as decided. "
             'If it has been approved, set its status to "active".'
         )
-        listing = replace(listing, rejected=(), remarks=(*listing.remarks, remark))
-    return replace(listing, unsaid=frozenset([] if _EXTENSION in text else ["approximate"]))
+        parsed = replace(parsed, rejected=(), remarks=(*parsed.remarks, remark))
+    return replace(
+        parsed, missing_columns=frozenset([] if _EXTENSION_URL in text else ["approximate"])
+    )
 
 
 def _undecided(row: tables.TableRow) -> tables.TableRow:
@@ -190,16 +204,16 @@ def _storable(text: str, place: str) -> str:
     return text
 
 
-def _extended(node: _Node, place: str) -> dict[str, str]:
+def _extension_cells(node: _Node, place: str) -> dict[str, str]:
     if "modifierExtension" in node:
         raise IcdeskError(
             f"{place} has a modifierExtension, which changes its meaning in a way that icdesk "
             "does not know. Remove it, or the element."
         )
     return {
-        url.removeprefix(_EXTENSION): _storable(str(value), place)
+        url.removeprefix(_EXTENSION_URL): _storable(str(value), place)
         for extension in _list(node, "extension", place)
-        if (url := _text(extension, "url", place)).startswith(_EXTENSION)
+        if (url := _text(extension, "url", place)).startswith(_EXTENSION_URL)
         for name, value in extension.items()
         if name.startswith("value")
     }
@@ -217,7 +231,7 @@ def _rows(
         "source_system": _text(group, "source", place),
         "target_system": _text(group, "target", place),
     }
-    ours = _extended(element, place)
+    extension_cells = _extension_cells(element, place)
     if not targets:
         yield tables.TableRow(place, 0, cells)
     remarks = [_conditions(place, target, cells["target_system"]) for target in targets]
@@ -226,9 +240,9 @@ def _rows(
     for target, remark in zip(targets, remarks, strict=True):
         row = tables.TableRow(place, 0, {"status": Status.IMPORTED} | cells)
         row = row.with_cells(**_target_cells(place, target, remark))
-        if ours:
-            row = row.with_cells(**{"comment": ""} | ours)
-        if ours.get("status") in UNDECIDED:
+        if extension_cells:
+            row = row.with_cells(**{"comment": ""} | extension_cells)
+        if extension_cells.get("status") in UNDECIDED:
             row = row.with_cells(marked_undecided="yes")
         yield from _with_products(row, target, scenarios)
 
@@ -241,11 +255,13 @@ def _target_cells(place: str, target: _Node, remark: str) -> dict[str, str]:
         "comment": "; ".join(filter(None, [comment, remark])),
     }
     # Our comments outlast a tool that strips extensions.
-    if comment.startswith(_UNDECIDED):
+    if comment.startswith(_UNDECIDED_COMMENT):
         cells |= {"status": Status.PROPOSED, "marked_undecided": "yes"}
-    if part := _PART_READ.search(comment.removeprefix(_UNDECIDED).lstrip()[: len(_PART) + 12]):
+    if part := _PART_COMMENT_PATTERN.search(
+        comment.removeprefix(_UNDECIDED_COMMENT).lstrip()[: len(_PART_COMMENT) + 12]
+    ):
         cells["choice_list"], cells["scenario"] = part.groups()
-    cells |= _extended(target, place)
+    cells |= _extension_cells(target, place)
     is_finer = equivalence == _EQUIVALENCES[Relation.UNSPECIFIED] and "relation" in cells
     return cells if is_finer else cells | {"relation": equivalence}
 

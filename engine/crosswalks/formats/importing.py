@@ -15,21 +15,22 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store, now
 from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks import map_names
-from icdesk.engine.crosswalks.formats.links import ColumnChoices, Fault, Remark, listed
-from icdesk.engine.crosswalks.formats.merging import (
+from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark, listed
+from icdesk.engine.crosswalks.formats.row_updates import (
     KIND,
     Effect,
-    Step,
-    completed,
-    rejection_step,
-    sparing_double_review,
-    step_for,
+    RowUpdate,
+    respecting_double_review,
+    update_for,
+    update_for_rejection,
+    with_missing_columns_kept,
 )
-from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
 from icdesk.engine.crosswalks.propose.options import Granularity, default_targets
 from icdesk.engine.files.columns import Account
 
-_SPARED = (Effect.UNDER_REVIEW, Effect.DRAWN)
+_LEFT_TO_DOUBLE_REVIEW = (Effect.UNDER_REVIEW, Effect.DRAWN)
 _CHANGED_SINCE_PREVIEW = (
     "Nothing was imported: the file or the map has changed since the preview. Import it again."
 )
@@ -122,30 +123,34 @@ def import_map(
         position, map_ = log.position(store), maps.find(store, request.name)
         rows = _by_source(maps.each_row(store, map_)) if map_ else {}
         share = teams.double_share(store, map_.scope) if map_ else 0.0
-    mentioned = dict.fromkeys([*states, *reading.denied])
+    mentioned = dict.fromkeys([*states, *reading.excluded])
 
-    def planned(sources: Collection[str], rows: Mapping[str, Row]) -> dict[str, Step]:
+    def planned(sources: Collection[str], rows: Mapping[str, Row]) -> dict[str, RowUpdate]:
         said = {source: states[source] for source in sources if source in states}
-        steps = {s.source: s for s in _steps(reading, said, rows, user, request.overwrite)}
+        updates = {s.source: s for s in _updates(reading, said, rows, user, request.overwrite)}
         # A rejection counts unless the file says what the source maps to instead.
         for source in sources:
             is_open = source not in said or said[source].status is Status.PROPOSED
-            if is_open and source in reading.denied and source in rows:
-                denied = reading.denied[source]
-                if step := rejection_step(rows[source], denied, overwrite=request.overwrite):
-                    steps[source] = step
-        return {source: sparing_double_review(step, share) for source, step in steps.items()}
+            if is_open and source in reading.excluded and source in rows:
+                excluded = reading.excluded[source]
+                if update := update_for_rejection(
+                    rows[source], excluded, overwrite=request.overwrite
+                ):
+                    updates[source] = update
+        return {
+            source: respecting_double_review(update, share) for source, update in updates.items()
+        }
 
-    def reported(steps: Iterable[Step]) -> ImportReport:
-        return _report(reading, list(steps), left_out, request.role, targets, is_new=not rows)
+    def reported(updates: Iterable[RowUpdate]) -> ImportReport:
+        return _report(reading, list(updates), left_out, request.role, targets, is_new=not rows)
 
-    steps = planned(mentioned, rows)
-    if not steps:
+    updates = planned(mentioned, rows)
+    if not updates:
         raise _nothing_to_import(reading, left_out)
-    report = reported(steps.values())
+    report = reported(updates.values())
     if preview and report != preview:
         raise IcdeskError(_CHANGED_SINCE_PREVIEW)
-    if request.dry_run or not (changes := _changes(steps)):
+    if request.dry_run or not (changes := _changes(updates)):
         return report
     with store.writing():
         stored = map_names.ensure_map(store, request.name, source, target, request.role)
@@ -159,18 +164,18 @@ def import_map(
                 f"Nothing was imported: the double review of {stored.name!r} has just been "
                 "changed. Import it again."
             )
-        # Reviewers went on while the steps were planned, so their rows are planned again.
+        # Reviewers went on while the updates were planned, so their rows are planned again.
         touched = sorted(log.changed_since(store, stored.scope, position) & mentioned.keys())
         revised = planned(touched, _by_source(maps.rows_of(store, stored, touched)))
-        earlier = [steps.pop(code) for code in touched if code in steps]
+        earlier = [updates.pop(code) for code in touched if code in updates]
         if preview and touched and reported(revised.values()) != reported(earlier):
             raise IcdeskError(_CHANGED_SINCE_PREVIEW)
-        changes = {code: c for code, c in changes.items() if code in steps}
+        changes = {code: c for code, c in changes.items() if code in updates}
         if changes := changes | _changes(revised):
             detail = compact_json({"file": reading.name, "format": reading.format})
             log.record(store, stored.scope, user, KIND, changes.values(), detail=detail)
             maps.add_rows(store, stored, states)
-    return reported((steps | revised).values()) if touched else report
+    return reported((updates | revised).values()) if touched else report
 
 
 def _by_source(rows: Iterable[Row]) -> dict[str, Row]:
@@ -179,36 +184,40 @@ def _by_source(rows: Iterable[Row]) -> dict[str, Row]:
 
 def _report(
     reading: MapReading,
-    steps: Sequence[Step],
+    updates: Sequence[RowUpdate],
     left_out: Mapping[str, int],
     role: Role,
     targets: Classification,
     *,
     is_new: bool,
 ) -> ImportReport:
-    changing = [step for step in steps if step.is_change]
-    effects = (s.effect if s.row or role is Role.WORKING else Effect.STORED for s in steps)
-    added = [] if is_new else [step.source for step in steps if not step.row]
+    changing = [update for update in updates if update.is_change]
+    effects = (s.effect if s.row or role is Role.WORKING else Effect.STORED for s in updates)
+    added = [] if is_new else [update.source for update in updates if not update.row]
     return ImportReport(
         *(reading.name, reading.format, dict(Counter(effects))),
-        changes=tuple(_difference(step, step.row) for step in changing if step.row),
-        kept=tuple(_difference(s, s.row) for s in steps if s.row and s.effect is Effect.KEPT),
+        changes=tuple(_difference(update, update.row) for update in changing if update.row),
+        kept=tuple(_difference(s, s.row) for s in updates if s.row and s.effect is Effect.KEPT),
         added=tuple(Fault(reading.places[source], source) for source in added),
         not_billable=_not_billable(reading, changing, targets) if role is Role.WORKING else (),
-        alternatives=sum(_is_open(step.state, reading) for step in changing),
+        alternatives=sum(_may_hide_combination(update.state, reading) for update in changing),
         unknown=reading.unknown,
         contradictions=reading.contradictions,
         left_out=left_out,
-        under_review=tuple(_under_review(step) for step in steps if step.effect in _SPARED),
+        under_review=tuple(
+            _under_review(update) for update in updates if update.effect in _LEFT_TO_DOUBLE_REVIEW
+        ),
         remarks=reading.remarks,
         columns=reading.columns,
     )
 
 
-def _under_review(step: Step) -> Fault:
+def _under_review(update: RowUpdate) -> Fault:
     """Never says what a reviewer chose."""
-    is_conflict = step.state.status is Status.CONFLICT
-    return Fault(step.source, "awaits adjudication" if is_conflict else "needs two blind opinions")
+    is_conflict = update.state.status is Status.CONFLICT
+    return Fault(
+        update.source, "awaits adjudication" if is_conflict else "needs two blind opinions"
+    )
 
 
 def _check_role(store: Store, request: MapImport) -> None:
@@ -223,48 +232,50 @@ def _check_role(store: Store, request: MapImport) -> None:
     raise IcdeskError(f"{map_.name!r} is a {map_.role} map, {remedy}, or give another name.")
 
 
-def _steps(
+def _updates(
     reading: MapReading,
     states: Mapping[str, RowState],
     rows: Mapping[str, Row],
     user: str,
     overwrite: bool,
-) -> list[Step]:
-    at, steps, unsure = now(), [], []
+) -> list[RowUpdate]:
+    at, updates, unsure = now(), [], []
     for code, said in states.items():
         row = rows.get(code)
-        state = completed(said, row, reading.unsaid)
+        state = with_missing_columns_kept(said, row, reading.missing_columns)
         here = row.entry if row else None
-        if _is_open(state, reading) and (here.scenarios if here else reading.had_scenarios):
+        if _may_hide_combination(state, reading) and (
+            here.scenarios if here else reading.had_scenarios
+        ):
             unsure.append(Fault(reading.places[code], f"{code} has several targets"))
-        steps.append(step_for(code, row, state, user, at, overwrite=overwrite))
+        updates.append(update_for(code, row, state, user, at, overwrite=overwrite))
     if unsure:
         raise IcdeskError(
             f"Nothing was imported: {reading.name} has no scenario and choice_list columns, so "
             f"required codes (AND) would pass for alternatives (OR):\n{listed(unsure)}\n"
             "Put the columns back, or add them empty if these are all alternatives."
         )
-    return steps
+    return updates
 
 
-def _is_open(state: RowState, reading: MapReading) -> bool:
+def _may_hide_combination(state: RowState, reading: MapReading) -> bool:
     """Whether the entry is an OR only because the file has no way to say AND."""
     entry = state.entry
-    return "scenario" in reading.unsaid and bool(
+    return "scenario" in reading.missing_columns and bool(
         entry and entry.singles[1:] and not entry.scenarios
     )
 
 
 def _not_billable(
-    reading: MapReading, steps: Sequence[Step], targets: Classification
+    reading: MapReading, updates: Sequence[RowUpdate], targets: Classification
 ) -> tuple[Fault, ...]:
     if default_targets(targets.system) is not Granularity.BILLABLE:
         return ()
     headings = {code.value for code in targets.codes if not code.billable}
     return tuple(
-        Fault(reading.places[step.source], f"{step.source} maps to {', '.join(found)}")
-        for step in steps
-        if step.state.entry and (found := [c for c in step.state.entry.codes if c in headings])
+        Fault(reading.places[update.source], f"{update.source} maps to {', '.join(found)}")
+        for update in updates
+        if update.state.entry and (found := [c for c in update.state.entry.codes if c in headings])
     )
 
 
@@ -291,22 +302,26 @@ def _nothing_to_import(reading: MapReading, left_out: Mapping[str, int]) -> Icde
     )
 
 
-def _changes(steps: Mapping[str, Step]) -> dict[str, log.Change]:
+def _changes(updates: Mapping[str, RowUpdate]) -> dict[str, log.Change]:
     return {
-        source: log.Change(source, step.row.stored_state if step.row else None, step.state.dumps())
-        for source, step in steps.items()
-        if step.is_change
+        source: log.Change(
+            source, update.row.stored_state if update.row else None, update.state.dumps()
+        )
+        for source, update in updates.items()
+        if update.is_change
     }
 
 
-def _difference(step: Step, row: Row) -> Fault:
-    here, there = _told(row.entry, row.state), _told(step.state.entry, step.state)
-    if step.rejected:
-        there = f"{step.rejected} is rejected{', so the row is flagged' if step.is_change else ''}"
-    return Fault(step.source, f"here {here}; in the file {there}")
+def _difference(update: RowUpdate, row: Row) -> Fault:
+    here, there = _described(row.entry, row.state), _described(update.state.entry, update.state)
+    if update.rejected:
+        there = (
+            f"{update.rejected} is rejected{', so the row is flagged' if update.is_change else ''}"
+        )
+    return Fault(update.source, f"here {here}; in the file {there}")
 
 
-def _told(entry: Entry | None, state: RowState) -> str:
+def _described(entry: Entry | None, state: RowState) -> str:
     signer = f" by {state.decided_by}" if state.decided_by else ""
     comment = f', "{state.comment}"' if state.comment else ""
     return f"{entry or 'no entry'} ({state.status}{signer}{comment})"

@@ -11,7 +11,8 @@ from icdesk.db.codesets.codes import Classification, Code, Kind, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code, stems
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.links import Fault, Link, Listing, Remark
+from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 
 MAX_EXPANDED_ROWS = 1_000_000
 _BETWEEN_ENDS = re.compile(r"(?<!\.)[-\u2010-\u2015\u2212]|\.\.+|…| (?:to|through|thru|bis) ", re.I)
@@ -45,9 +46,9 @@ class Ranges:
         self._classification = classification
         self._system = classification.system
 
-    def expanded(self, listing: Listing) -> Listing:
+    def expanded(self, parsed: ParsedMap) -> ParsedMap:
         """A code that has a row of its own is an exception to a range that holds it."""
-        links = [*listing.links, *listing.rejected, *listing.withdrawn]
+        links = [*parsed.links, *parsed.rejected, *parsed.withdrawn]
         members: dict[str, list[str]] = {}
         total = 0
         for link in links:
@@ -60,19 +61,19 @@ class Ranges:
                     "Check them, or split the file."
                 )
         if not total:
-            return listing
+            return parsed
         own = defaultdict(set)
-        for link in listing.links:
+        for link in parsed.links:
             own[canonical(self._system, link.source)].add(link.targets)
 
-        def written_out(links: Sequence[Link]) -> Iterator[Link]:
+        def written_out(links: Sequence[FileRow]) -> Iterator[FileRow]:
             for link in links:
                 codes = [code for code in members[link.source] if code not in own]
                 yield from (replace(link, source=code) for code in codes)
                 if not members[link.source]:
                     yield link
 
-        ranges = [link for link in listing.links if members[link.source]]
+        ranges = [link for link in parsed.links if members[link.source]]
         sizes = (Fault(r.place, f"{r.source} holds {len(members[r.source]):,}") for r in ranges)
         exceptions = (
             Fault(link.place, f"{code} of {link.source}")
@@ -81,12 +82,12 @@ class Ranges:
             if code in own and link.targets not in own[code]
         )
         return replace(
-            listing,
-            links=list(written_out(listing.links)),
-            rejected=tuple(written_out(listing.rejected)),
-            withdrawn=tuple(written_out(listing.withdrawn)),
+            parsed,
+            links=list(written_out(parsed.links)),
+            rejected=tuple(written_out(parsed.rejected)),
+            withdrawn=tuple(written_out(parsed.withdrawn)),
             remarks=(
-                *listing.remarks,
+                *parsed.remarks,
                 *Remark.of("Ranges, read as the source set's codes", sizes),
                 *Remark.of("Codes in a range that follow their own row instead", exceptions),
             ),

@@ -7,36 +7,25 @@ from functools import cached_property
 from pathlib import Path
 
 from icdesk.db.codesets.codes import Classification, System
+from icdesk.db.crosswalks.clusters import Stem
 from icdesk.db.crosswalks.entries import Entry, Target
 from icdesk.db.crosswalks.rows import RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_comment
 from icdesk.engine.codesets.daggers import ASTERISK, DAGGERS
-from icdesk.engine.crosswalks.formats import fhir, gem, refset, sssom, table_reader, usagi, who
-from icdesk.engine.crosswalks.formats.accounting import account_of
-from icdesk.engine.crosswalks.formats.links import (
-    ColumnChoices,
-    Fault,
-    Link,
-    Listing,
-    MapFile,
-    Remark,
-)
+from icdesk.engine.crosswalks.formats import table_reader
+from icdesk.engine.crosswalks.formats.export_formats import import_modules
+from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import Ranges
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.crosswalks.formats.system_check import CodeLookup, MisfitError, check_fit
+from icdesk.engine.crosswalks.formats.unread_columns import account_of
 from icdesk.engine.files.columns import Account
 from icdesk.engine.files.members import read_members
 
-# Each answers None to a file that is not its own. Whatever is left is read as a plain table.
-_FORMATS: tuple[Callable[[MapFile], Listing | None], ...] = (
-    gem.read,
-    fhir.read,
-    who.read,
-    sssom.read,
-    usagi.read,
-    refset.read,
-)
-_EMPTY = (Status.NO_MAP, Status.NONE_IN_SCOPE)
+_WITHOUT_TARGETS = (Status.NO_MAP, Status.NONE_IN_SCOPE)
 
 
 @dataclass(frozen=True)
@@ -54,10 +43,10 @@ class MapReading:
     """Rows that are no link between codes, by reason."""
     places: Mapping[str, str]
     """Where each source is first named."""
-    unsaid: frozenset[str]
+    missing_columns: frozenset[str]
     had_scenarios: bool
-    """These two as in `Listing`."""
-    denied: Mapping[str, Sequence[Link]]
+    """These two as in `ParsedMap`."""
+    excluded: Mapping[str, Sequence[FileRow]]
     """For each source, the rows that reject or withdraw a target."""
     remarks: tuple[Remark, ...]
     columns: Account
@@ -88,50 +77,57 @@ def read_map(
     target_column: str | None = None,
     columns: ColumnChoices | None = None,
 ) -> MapReading:
-    chosen = (source_column, target_column, columns or ColumnChoices())
+    columns = columns or ColumnChoices()
     files = [
-        MapFile(member, source.system, target.system, encoding, *chosen)
+        MapFile(
+            member, source.system, target.system, encoding, source_column, target_column, columns
+        )
         for member in read_members(path)
     ]
     sources, targets = CodeLookup(source), CodeLookup(target)
-    file, listing = _the_fitting_one(path, files, sources, targets, Ranges(source))
-    account = account_of(file, listing, sources, targets)
+    file, parsed = _file_that_fits(path, files, sources, targets, Ranges(source))
+    account = account_of(file, parsed, sources, targets)
     unknown, by_source = [], defaultdict(list)
-    for link in listing.links:
+    for link in parsed.links:
         found = _looked_up(link, sources, targets)
         if isinstance(found, Fault):
             unknown.append(found)
         else:
             by_source[found.source].append(found)
     faults = {code: fault for code, links in by_source.items() if (fault := _contradiction(links))}
-    faults |= _split_pairs(listing.links, sources, targets)
-    faults |= _both_ways(listing.rejected, by_source, sources, targets)
+    faults |= _split_pairs(parsed.links, sources, targets)
+    faults |= _mapped_and_rejected(parsed.rejected, by_source, sources, targets)
     states = {code: _state(links) for code, links in by_source.items() if code not in faults}
     return MapReading(
-        *(file.member.name, listing.format, states, tuple(unknown), tuple(faults.values())),
-        left_out=dict(+listing.left_out),
+        name=file.member.name,
+        format=parsed.format,
+        states=states,
+        unknown=tuple(unknown),
+        contradictions=tuple(faults.values()),
+        left_out=dict(+parsed.left_out),
         places={code: links[0].place for code, links in by_source.items()},
-        unsaid=listing.unsaid,
-        had_scenarios=listing.had_scenarios,
-        denied=_denied(listing, by_source, sources, targets),
-        remarks=listing.remarks,
+        missing_columns=parsed.missing_columns,
+        had_scenarios=parsed.had_scenarios,
+        excluded=_excluded(parsed, by_source, sources, targets),
+        remarks=parsed.remarks,
         columns=account,
     )
 
 
-def _the_fitting_one(
+def _file_that_fits(
     path: Path, files: Sequence[MapFile], source: CodeLookup, target: CodeLookup, ranges: Ranges
-) -> tuple[MapFile, Listing]:
-    fitting: list[tuple[MapFile, Listing]] = []
+) -> tuple[MapFile, ParsedMap]:
+    fitting: list[tuple[MapFile, ParsedMap]] = []
     refusals = []
     for file in files:
         try:
-            listing = next(filter(None, (read(file) for read in _FORMATS)), None)
-            listing = ranges.expanded(listing or table_reader.read(file))
-            check_fit(file.member.name, listing, source, target)
+            parsed = ranges.expanded(_parse(file))
+            check_fit(file.member.name, parsed, source, target)
             # WHO ships each map twice, as text and as a workbook.
-            if not any(_content(listing) == _content(other) for _, other in fitting):
-                fitting.append((file, listing))
+            if not any(
+                _rows_without_places(parsed) == _rows_without_places(other) for _, other in fitting
+            ):
+                fitting.append((file, parsed))
         except IcdeskError as refusal:
             refusals.append(refusal)
     if len(fitting) > 1:
@@ -149,12 +145,20 @@ def _the_fitting_one(
     raise IcdeskError(f"No file in {path} can be read as this map.\n{reasons}")
 
 
-def _content(listing: Listing) -> list[Link]:
-    return [replace(link, place="") for link in listing.links]
+def _parse(file: MapFile) -> ParsedMap:
+    for module in import_modules():
+        read: Callable[[MapFile], ParsedMap | None] = module.read
+        if parsed := read(file):
+            return parsed
+    return table_reader.read(file)
+
+
+def _rows_without_places(parsed: ParsedMap) -> list[FileRow]:
+    return [replace(link, place="") for link in parsed.links]
 
 
 def _split_pairs(
-    links: Sequence[Link], sources: CodeLookup, targets: CodeLookup
+    links: Sequence[FileRow], sources: CodeLookup, targets: CodeLookup
 ) -> dict[str, Fault]:
     """Rows are alternatives, which a dagger code and an asterisk code hardly are."""
     if targets.system is System.OTHER:
@@ -172,54 +176,54 @@ def _split_pairs(
     }
 
 
-def _looked_up(link: Link, sources: CodeLookup, targets: CodeLookup) -> Link | Fault:
+def _looked_up(link: FileRow, sources: CodeLookup, targets: CodeLookup) -> FileRow | Fault:
     source = sources.find(link.source)
     if source is None:
         return Fault(link.place, sources.complaint("source", link.source))
     found = []
     for target in link.targets:
         code = targets.find(target.code)
-        if code is None or not targets.knows_extension(target.extension):
-            return Fault(link.place, targets.complaint("target", target.code + target.extension))
+        if code is None or not targets.knows_extensions(target.extensions):
+            return Fault(link.place, targets.complaint("target", str(target.stem)))
         found.append(replace(target, code=code))
     return replace(link, source=source, targets=tuple(found))
 
 
-def _codes(link: Link) -> list[tuple[str, str]]:
-    return [(target.code, target.extension) for target in link.targets]
+def _stems(link: FileRow) -> list[Stem]:
+    return [target.stem for target in link.targets]
 
 
-def _denied(
-    listing: Listing, kept: Mapping[str, list[Link]], sources: CodeLookup, targets: CodeLookup
-) -> dict[str, list[Link]]:
-    mapped = {(source, *_codes(link)) for source, links in kept.items() for link in links}
-    denied = defaultdict(list)
-    for link in (*listing.rejected, *listing.withdrawn):
+def _excluded(
+    parsed: ParsedMap, kept: Mapping[str, list[FileRow]], sources: CodeLookup, targets: CodeLookup
+) -> dict[str, list[FileRow]]:
+    mapped = {(source, *_stems(link)) for source, links in kept.items() for link in links}
+    excluded = defaultdict(list)
+    for link in (*parsed.rejected, *parsed.withdrawn):
         found = _looked_up(link, sources, targets)
-        if isinstance(found, Link) and (found.source, *_codes(found)) not in mapped:
-            denied[found.source].append(found)
-    return dict(denied)
+        if isinstance(found, FileRow) and (found.source, *_stems(found)) not in mapped:
+            excluded[found.source].append(found)
+    return dict(excluded)
 
 
-def _both_ways(
-    rejected: Sequence[Link],
-    kept: Mapping[str, list[Link]],
+def _mapped_and_rejected(
+    rejected: Sequence[FileRow],
+    kept: Mapping[str, list[FileRow]],
     sources: CodeLookup,
     targets: CodeLookup,
 ) -> dict[str, Fault]:
     return {
         found.source: Fault(link.place, f"this rejects what {other.place} maps")
         for link in rejected
-        if isinstance(found := _looked_up(link, sources, targets), Link) and found.targets
+        if isinstance(found := _looked_up(link, sources, targets), FileRow) and found.targets
         for other in kept.get(found.source, ())
-        if _codes(other) == _codes(found)
+        if _stems(other) == _stems(found)
     }
 
 
-def _contradiction(links: Sequence[Link]) -> Fault | None:
+def _contradiction(links: Sequence[FileRow]) -> Fault | None:
     first = links[0]
     status = next((link.state.status for link in links if link.state), None)
-    said: dict[tuple[object, ...], Target] = {}
+    first_seen: dict[tuple[object, ...], Target] = {}
     for link in links:
         if bool(link.targets) != bool(first.targets):
             return Fault(link.place, f"{link.source} has both a target and no map")
@@ -227,10 +231,10 @@ def _contradiction(links: Sequence[Link]) -> Fault | None:
             cause = f"{link.source} is both {status} and {link.state.status}"
             return Fault(link.place, f"{cause}: give all its rows one status")
         for t in link.targets if len(link.targets) == 1 else ():
-            if said.setdefault((t.code, t.extension, t.scenario, t.choice_list), t) != t:
+            if first_seen.setdefault((t.stem, t.scenario, t.choice_list), t) != t:
                 cause = f"{link.source} maps to {t.code} twice, with different relations or flags"
                 return Fault(link.place, cause)
-    if status in _EMPTY and first.targets:
+    if status in _WITHOUT_TARGETS and first.targets:
         remedy = "clear the target, or make the status accepted"
         return Fault(first.place, f"{first.source} is {status} but has a target: {remedy}")
     if status in (Status.ACCEPTED, Status.IMPORTED) and not first.targets:
@@ -239,7 +243,7 @@ def _contradiction(links: Sequence[Link]) -> Fault | None:
     return None
 
 
-def _state(links: Sequence[Link]) -> RowState:
+def _state(links: Sequence[FileRow]) -> RowState:
     entry = _entry(links)
     unsigned = RowState(Status.IMPORTED if entry.targets else Status.NO_MAP)
     state = next((link.state for link in links if link.state), unsigned)
@@ -249,7 +253,7 @@ def _state(links: Sequence[Link]) -> RowState:
     return replace(state, entry=entry if has_entry else None, comment=comment)
 
 
-def _entry(links: Sequence[Link]) -> Entry:
+def _entry(links: Sequence[FileRow]) -> Entry:
     """Rows are alternatives, and one with several targets is a scenario of its own."""
     scenario = max((t.scenario for link in links for t in link.targets), default=0)
     targets: list[Target] = []

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from icdesk.db.crosswalks.rows import Status
-from icdesk.engine.crosswalks.formats.cells import count_in, key, unreadable
-from icdesk.engine.crosswalks.formats.links import Layout, Listing, MapFile
-from icdesk.engine.crosswalks.formats.systems import fitting_listing
-from icdesk.engine.files.column_words import truth
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
+from icdesk.engine.crosswalks.formats.systems import parse_rows_of_given_systems
+from icdesk.engine.crosswalks.formats.table_rows import count_in, unreadable
+from icdesk.engine.files.column_words import header_key, truth
 from icdesk.engine.files.tables import NoHeaderError, TableRow
 
 _COLUMNS = {
@@ -23,7 +24,7 @@ _COLUMNS = {
     "rule": ["mapRule"],
     "advice": ["mapAdvice"],
 }
-_HARMLESS = ("moduleId", "correlationId", "mapCategoryId", "mapCategoryName", "mapBlock")
+_DESCRIPTIVE_COLUMNS = ("moduleId", "correlationId", "mapCategoryId", "mapCategoryName", "mapBlock")
 # The US edition has its own map and the international one in a single file.
 _TARGETS = {
     "447562003": "http://hl7.org/fhir/sid/icd-10",
@@ -34,9 +35,9 @@ _OTHERWISE = "otherwisetrue"
 _ALWAYS = ("", "true", _OTHERWISE)
 
 
-def read(file: MapFile) -> Listing | None:
+def read(file: MapFile) -> ParsedMap | None:
     for role, header in file.named.items():
-        if header and key(header) != key(_COLUMNS[role][0]):
+        if header and header_key(header) != header_key(_COLUMNS[role][0]):
             return None
     try:
         table = file.table(_COLUMNS)
@@ -54,13 +55,17 @@ def read(file: MapFile) -> Listing | None:
             rows.append(row.with_cells(withdrawn=row["withdrawn"] or "inactive"))
     left_out = Counter({"replaced by a later version": len(table.rows) - len(current)})
     for members in by_source.values():
-        plain = list(_plain(members))
+        plain = list(_in_standard_columns(members))
         left_out["no target, beside a row that has one"] += len(members) - len(plain)
         rows += plain
-    listing = fitting_listing("SNOMED CT map", rows, file)
-    listing.left_out.update(left_out)
-    unsaid = ["relation", "approximate", *([] if "group" in table.roles else ["scenario"])]
-    return replace(listing, unsaid=frozenset(unsaid), layout=Layout(table, _HARMLESS))
+    parsed = parse_rows_of_given_systems("SNOMED CT map", rows, file)
+    parsed.left_out.update(left_out)
+    missing_columns = ["relation", "approximate", *([] if "group" in table.roles else ["scenario"])]
+    return replace(
+        parsed,
+        missing_columns=frozenset(missing_columns),
+        layout=TableLayout(table, _DESCRIPTIVE_COLUMNS),
+    )
 
 
 def _latest(rows: Sequence[TableRow]) -> list[TableRow]:
@@ -78,10 +83,12 @@ def _is_active(row: TableRow) -> bool:
     return is_active
 
 
-def _plain(members: Sequence[TableRow]) -> Iterator[TableRow]:
+def _in_standard_columns(members: Sequence[TableRow]) -> Iterator[TableRow]:
     """Each group gives one required code. What depends on a rule is for a person to judge."""
     members = sorted(members, key=lambda row: (count_in(row, "group"), count_in(row, "priority")))
-    is_open = any(key(r["rule"]) not in _ALWAYS or r["target"].endswith("?") for r in members)
+    is_open = any(
+        header_key(r["rule"]) not in _ALWAYS or r["target"].endswith("?") for r in members
+    )
     comment = "; ".join(filter(None, (_remark(row, is_open=is_open) for row in members)))
     shared = {"status": Status.FLAGGED if is_open else Status.IMPORTED, "comment": comment}
     mapped = [row for row in members if row["target"]]
@@ -98,7 +105,7 @@ def _plain(members: Sequence[TableRow]) -> Iterator[TableRow]:
 
 
 def _remark(row: TableRow, *, is_open: bool) -> str:
-    target, rule = row["target"] or "no map", key(row["rule"])
+    target, rule = row["target"] or "no map", header_key(row["rule"])
     advice = [part.strip() for part in row["advice"].split("|")]
     advice = [part for part in advice if part and not part.startswith("ALWAYS ")]
     if rule not in _ALWAYS:

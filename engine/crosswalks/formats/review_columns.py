@@ -8,13 +8,15 @@ from icdesk.db.crosswalks.rows import Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_name
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.cells import (
+from icdesk.engine.crosswalks.formats.links import ColumnRole
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
+from icdesk.engine.crosswalks.formats.table_rows import (
     REQUIRED_TARGET,
     is_no_map,
     is_rejection,
     unreadable,
 )
-from icdesk.engine.crosswalks.formats.links import ColumnRole, Fault, MapFile, Remark
 from icdesk.engine.files.cell_artifacts import filled
 from icdesk.engine.files.column_words import is_in_force, marks_row, truth
 from icdesk.engine.files.dates import times_in

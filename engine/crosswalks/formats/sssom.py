@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -11,19 +11,23 @@ from urllib.parse import quote, unquote
 from icdesk.db.codesets.codes import CodeSet, System
 from icdesk.db.crosswalks.entries import Relation, Target
 from icdesk.db.crosswalks.rows import Map, Row, Status
-from icdesk.engine.crosswalks.formats.cells import key, pair_in, relation_named
 from icdesk.engine.crosswalks.formats.editions import Edition
-from icdesk.engine.crosswalks.formats.links import Layout, Listing, MapFile, Remark
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
+from icdesk.engine.crosswalks.formats.remarks import Remark
 from icdesk.engine.crosswalks.formats.systems import (
     NAMESPACE,
-    fitting_listing,
     is_reversed,
+    parse_rows_of_given_systems,
     system_named,
     uri_of,
 )
-from icdesk.engine.crosswalks.formats.table_writer import facts, targets_in
+from icdesk.engine.crosswalks.formats.table_rows import pair_in, relation_named
+from icdesk.engine.crosswalks.formats.table_writer import shared_columns
+from icdesk.engine.crosswalks.formats.writer import MapExport, Writer
 from icdesk.engine.files import tables
 from icdesk.engine.files.cell_artifacts import filled, whole
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.output import write_csv
 
 _NO_TERM = "sssom:NoTermFound"
@@ -65,7 +69,7 @@ _COLUMNS = {name: [f"ext_{name}"] for name in _EXTENSIONS} | {
     **{name: [f"{name}_label"] for name in ("reviewer", "author")},
     **{name: [name] for name in ("reviewer_id", "mapping_date", "confidence", "comment")},
 }
-_HARMLESS = (
+_DESCRIPTIVE_COLUMNS = (
     *(
         f"{side}_{slot}"
         for side in ("subject", "object")
@@ -81,18 +85,22 @@ _BIOPORTAL = (System.ICD9CM, System.ICD10CM, System.ICD10, System.ICD10PCS)
 _METADATA = re.compile(r'(?:\s*"?#[^\r\n]*)*')
 
 
-def write(
-    path: Path,
-    map_: Map,
-    rows: Iterable[Row],
-    titles: Mapping[str, str],
-    editions: Mapping[CodeSet, Edition],
-) -> None:
+def write(path: Path, export: MapExport) -> None:
+    map_, editions = export.map, export.editions
     header = (*_STANDARD, *(f"ext_{name}" for name in _EXTENSIONS))
     source, target = (_prefix(side, editions[side]) for side in (map_.source, map_.target))
-    lines = (line for row in rows for line in _lines(source, target, row, titles))
+    lines = (line for row in export.rows for line in _lines(source, target, row, export.titles))
     preamble = "".join(f"# {line}\r\n" for line in _metadata(map_, editions))
     write_csv(path, header, lines, preamble=preamble, separator="\t")
+
+
+WRITER = Writer(
+    write,
+    cannot_hold="SSSOM has no place for statuses, combinations, approximate flags or overlap. "
+    "They are in ext_ columns, which other tools may drop.",
+    undecided_marked="as machine matches",
+    names_systems=True,
+)
 
 
 def _prefix(code_set: CodeSet, edition: Edition) -> str:
@@ -139,23 +147,28 @@ def _predicate(target: Target) -> str:
 
 
 def _lines(source: str, target: str, row: Row, titles: Mapping[str, str]) -> Iterator[list[object]]:
-    state, about = row.state, facts(row)
-    confidence = about["confidence"]
+    state, columns = row.state, shared_columns(row)
+    confidence = columns["confidence"]
     subject = [_curie(source, row.source.value), row.source.title]
     shared = [
-        *(_JUSTIFICATIONS.get(state.status, _MACHINE), state.decided_by, state.decided_at[:10]),
+        _JUSTIFICATIONS.get(state.status, _MACHINE),
+        state.decided_by,
+        state.decided_at[:10],
         # The similarity of two titles can be negative, which SSSOM does not allow.
         confidence if isinstance(confidence, float) and confidence >= 0 else None,
-        *(state.comment, state.status, about["method"], state.decided_at),
+        state.comment,
+        state.status,
+        columns["method"],
+        state.decided_at,
     ]
-    for t in targets_in(row):
-        match = [_predicate(t), _curie(target, t.code + t.extension), titles.get(t.code, "")]
+    for t in row.targets:
+        match = [_predicate(t), _curie(target, str(t.stem)), titles.get(t.code, "")]
         yield [*subject, *match, *shared, t.relation, t.approximate, t.scenario, t.choice_list]
-    if not targets_in(row):
-        yield [*subject, _RELATED, _NO_TERM, "", *shared, *[""] * 4]
+    if not row.targets:
+        yield [*subject, _RELATED, _NO_TERM, "", *shared, "", "", "", ""]
 
 
-def read(file: MapFile) -> Listing | None:
+def read(file: MapFile) -> ParsedMap | None:
     contents, metadata = file.contents, ""
     if isinstance(contents, str) and (found := _METADATA.match(contents)):
         # The line ends stay, so that messages count lines as an editor does.
@@ -166,7 +179,7 @@ def read(file: MapFile) -> Listing | None:
         table = file.table(_COLUMNS, required, contents=contents)
     except tables.NoHeaderError:
         return None
-    is_ours = NAMESPACE in metadata or "status" in table.roles
+    is_own_export = NAMESPACE in metadata or "status" in table.roles
     expansions = dict(_EXPANSION.findall(metadata))
     rows = [_with_systems(row, expansions) for row in table.rows if row["source"] != _NO_TERM]
     left_out = Counter({"there is no source": len(table.rows) - len(rows)})
@@ -175,19 +188,21 @@ def read(file: MapFile) -> Listing | None:
     by_source, inverted = defaultdict(list), []
     for row in rows:
         is_inverted = has_forward and is_reversed(row, file) and not _is_combined(row)
-        row = _plain(_inverse(row) if is_inverted else row, file, is_ours)
+        row = _in_standard_columns(_inverse(row) if is_inverted else row, file, is_own_export)
         by_source[row["source_system"], row["source"]].append(row)
         if is_inverted:
             inverted.append(pair_in(row))
     rows = [row for rows in by_source.values() for row in _strongest(rows, left_out)]
-    listing = fitting_listing("SSSOM", rows, file)
-    listing.left_out.update(left_out)
+    parsed = parse_rows_of_given_systems("SSSOM", rows, file)
+    parsed.left_out.update(left_out)
     return replace(
-        listing,
-        unsaid=frozenset(["approximate", "scenario"]) - table.roles,
-        had_scenarios=is_ours,
-        remarks=listing.remarks + Remark.of("Rows in the other direction, inverted", inverted),
-        layout=Layout(table, _HARMLESS, unused=[] if is_ours else ["confidence"]),
+        parsed,
+        missing_columns=frozenset(["approximate", "scenario"]) - table.roles,
+        had_scenarios=is_own_export,
+        remarks=parsed.remarks + Remark.of("Rows in the other direction, inverted", inverted),
+        layout=TableLayout(
+            table, _DESCRIPTIVE_COLUMNS, unused=[] if is_own_export else ["confidence"]
+        ),
     )
 
 
@@ -239,15 +254,21 @@ def _inverse(row: tables.TableRow) -> tables.TableRow:
     return row.with_cells(predicate=predicate, **swapped)
 
 
-def _plain(row: tables.TableRow, file: MapFile, is_ours: bool) -> tables.TableRow:
+def _in_standard_columns(
+    row: tables.TableRow, file: MapFile, is_own_export: bool
+) -> tables.TableRow:
     target_system, target = row["target_system"], _code(row["target"], file.target)
     if row["target"] == _NO_TERM:
         # object_source names a publication, so only an ICD's name there tells the system.
         is_named = system_named(row["object_source"], file.target) is not System.OTHER
         target_system, target = row["object_source"] if is_named else "", "no map"
     reviewer = filled(row["reviewer"])
-    is_seen = reviewer or filled(row["reviewer_id"]) or _BY_PEOPLE.search(key(row["justification"]))
-    status = filled(row["status"]) or (Status.IMPORTED if is_seen else Status.PROPOSED)
+    is_reviewed = (
+        reviewer
+        or filled(row["reviewer_id"])
+        or _BY_PEOPLE.search(header_key(row["justification"]))
+    )
+    status = filled(row["status"]) or (Status.IMPORTED if is_reviewed else Status.PROPOSED)
     # ext_relation only says what the predicate cannot, so that an edited predicate prevails.
     is_finer = row["predicate"] == _RELATED and (
         row["relation"] == Relation.OVERLAP or _is_combined(row)
@@ -256,28 +277,27 @@ def _plain(row: tables.TableRow, file: MapFile, is_ours: bool) -> tables.TableRo
         source=_code(row["source"], file.source),
         target=target,
         target_system=target_system,
-        status="rejected" if key(row["modifier"]) == "not" else status,
+        status="rejected" if header_key(row["modifier"]) == "not" else status,
         relation=row["relation" if is_finer else "predicate"],
         approximate="" if row["relation"] == Relation.EQUIVALENT else row["approximate"],
         decided_by=reviewer or filled(row["author"]),
         decided_at=row["decided_at"] or row["mapping_date"],
-        confidence=row["confidence"] if is_ours else "",
+        confidence=row["confidence"] if is_own_export else "",
         marked_status=row["status"],
     )
 
 
 def _strongest(rows: list[tables.TableRow], left_out: Counter[str]) -> list[tables.TableRow]:
-    """Each SSSOM row is a claim of its own, so a weaker one beside another is no contradiction."""
-
-    claims = [row for row in rows if row["status"] != "rejected" and not row["withdrawn"]]
-    reviewed = {row["target_system"] for row in claims if row["status"] != Status.PROPOSED}
+    """Each SSSOM row stands alone, so a weaker one beside another is no contradiction."""
+    matches = [row for row in rows if row["status"] != "rejected" and not row["withdrawn"]]
+    reviewed = {row["target_system"] for row in matches if row["status"] != Status.PROPOSED}
 
     def is_outweighed(row: tables.TableRow) -> bool:
         if row["status"] == "rejected" or row["target"] == "no map":
             # "Not this" and "nothing" hold for their predicate only. relatedMatch is the widest.
             return row["predicate"] != _RELATED and any(
                 other["predicate"] != row["predicate"] and other["target"] != "no map"
-                for other in claims
+                for other in matches
             )
         is_unreviewed = row["status"] == Status.PROPOSED and not row["marked_status"]
         return is_unreviewed and row["target_system"] in reviewed

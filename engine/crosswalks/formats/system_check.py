@@ -4,14 +4,16 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from icdesk.db.codesets.codes import Classification, Code, Kind, System
+from icdesk.db.crosswalks.clusters import Extensions
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code
 from icdesk.engine.codesets.daggers import ASTERISK, dual_codes
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.links import Fault, Listing, listed
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import range_ends
+from icdesk.engine.crosswalks.formats.remarks import Fault, listed
 
-_FITS_FROM = 0.5
+_MIN_SHARE_KNOWN = 0.5
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"\d{1,3},\d\d?")
 _URI = re.compile(r"<?(https?://|urn:|www\.|id\.who\.int/)", re.IGNORECASE)
@@ -100,9 +102,9 @@ class CodeLookup:
             )
         return f"the {side} {written[:40]!r} is not in {self.label}"
 
-    def knows_extension(self, written: str) -> bool:
+    def knows_extensions(self, extensions: Extensions) -> bool:
         """A set imported without chapter X cannot tell, and takes any."""
-        return not self._extensions or self._extensions.issuperset(written.split("&")[1:])
+        return not self._extensions or self._extensions.issuperset(extensions.codes)
 
     def share_known(self, column: Written) -> float:
         """Either side may be an excerpt, so the smaller one is the measure."""
@@ -156,24 +158,24 @@ def refuse_damaged(name: str, damaged: Sequence[Fault]) -> None:
         )
 
 
-def check_fit(name: str, listing: Listing, source: CodeLookup, target: CodeLookup) -> None:
-    sources = [(link.place, link.source) for link in listing.links]
-    targets = [(link.place, t.code) for link in listing.links for t in link.targets]
+def check_fit(name: str, parsed: ParsedMap, source: CodeLookup, target: CodeLookup) -> None:
+    sources = [(link.place, link.source) for link in parsed.links]
+    targets = [(link.place, t.code) for link in parsed.links for t in link.targets]
     shares = source.share_known(sources), target.share_known(targets)
     swapped = target.share_known(sources), source.share_known(targets)
-    is_declared_so = source.system is not target.system and listing.systems == (
+    is_declared_so = source.system is not target.system and parsed.systems == (
         (target.system, source.system),
     )
-    if sources and (min(shares) < _FITS_FROM <= min(swapped) or is_declared_so):
+    if sources and (min(shares) < _MIN_SHARE_KNOWN <= min(swapped) or is_declared_so):
         strays = [Fault(at, f"{text[:40]!r} is the source") for at, text in sources]
         raise MisfitError(
             f"{name} is in the wrong direction: it maps {target.system.label} to "
             f"{source.system.label}:\n{listed(strays, 3)}\n"
             "Swap --source and --target, or give the other file."
         )
-    _check_declared(name, listing, source.system, target.system)
+    _check_declared(name, parsed, source.system, target.system)
     refuse_damaged(
-        name, source.damaged(sources, listing.titled) + target.damaged(targets, listing.titled)
+        name, source.damaged(sources, parsed.titled) + target.damaged(targets, parsed.titled)
     )
     for place, text in sources + targets:
         if _DECIMAL_COMMA.fullmatch(text) and not (source.find(text) or target.find(text)):
@@ -182,23 +184,23 @@ def check_fit(name: str, listing: Listing, source: CodeLookup, target: CodeLooku
                 "Format the column as text and paste the codes in again."
             )
     sides = zip(("source", "target"), (source, target), (sources, targets), shares, strict=True)
-    for side, lexicon, column, share in sides:
-        if share < _FITS_FROM:
-            unknown = [Fault(at, repr(text[:40])) for at, text in column if not lexicon.find(text)]
+    for side, lookup, column, share in sides:
+        if share < _MIN_SHARE_KNOWN:
+            unknown = [Fault(at, repr(text[:40])) for at, text in column if not lookup.find(text)]
             raise MisfitError(
                 f"{name} seems to be for another system: most of its {side} codes are not in "
-                f"{lexicon.label}:\n{listed(unknown, 5)}\nCheck --{side} and the file."
+                f"{lookup.label}:\n{listed(unknown, 5)}\nCheck --{side} and the file."
             )
 
 
-def _check_declared(name: str, listing: Listing, source: System, target: System) -> None:
+def _check_declared(name: str, parsed: ParsedMap, source: System, target: System) -> None:
     def agrees(declared: System, given: System) -> bool:
         return declared is given or System.OTHER in (declared, given)
 
-    pairs = listing.systems
+    pairs = parsed.systems
     if pairs and not any(agrees(s, source) and agrees(t, target) for s, t in pairs):
         s, t = max(pairs, key=lambda pair: (pair[0] is source) + (pair[1] is target))
         raise MisfitError(
-            f"{name} is for another system: this {listing.format} maps {s.label} to {t.label}, "
+            f"{name} is for another system: this {parsed.format} maps {s.label} to {t.label}, "
             f"not {source.label} to {target.label}. Check --source and --target."
         )

@@ -8,9 +8,12 @@ from urllib.parse import quote
 
 from icdesk.db.codesets.codes import CodeSet, System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.cells import key, listing_of, pair_in
 from icdesk.engine.crosswalks.formats.editions import Edition
-from icdesk.engine.crosswalks.formats.links import Listing, MapFile, Remark
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
+from icdesk.engine.crosswalks.formats.remarks import Remark
+from icdesk.engine.crosswalks.formats.table_rows import pair_in, parse_rows
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.tables import TableRow
 
 NAMESPACE = "https://icdesk.invalid/"
@@ -52,7 +55,7 @@ def system_named(name: str, given: System) -> System:
     """The system behind a URI, a prefix or a label. A name that can mean the given one does."""
     if name == _URIS.get(given):
         return given
-    bare = key(name)
+    bare = header_key(name)
     found = next((s for s, pattern in _NAMES.items() if re.search(pattern, bare)), System.OTHER)
     # "ICD-10" is also what people call their national modification.
     return given if re.fullmatch(r"icd\d+", bare) and given.startswith(bare) else found
@@ -71,7 +74,7 @@ def is_reversed(row: TableRow, file: MapFile) -> bool:
     return is_named and fits(file.target, file.source) and not fits(file.source, file.target)
 
 
-def fitting_listing(format: str, rows: Sequence[TableRow], file: MapFile) -> Listing:
+def parse_rows_of_given_systems(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMap:
     """For a file that may hold several maps: the rows whose systems are nearest to those given."""
     kept = list(rows)
     found = []
@@ -88,10 +91,10 @@ def fitting_listing(format: str, rows: Sequence[TableRow], file: MapFile) -> Lis
             )
         kept = [row for row in kept if named.get(row[side], best) is best]
         found.append(best)
-    listing = listing_of(format, kept, file)
+    parsed = parse_rows(format, kept, file)
     kept_ids = set(map(id, kept))
     backward = [pair_in(r) for r in rows if id(r) not in kept_ids and is_reversed(r, file)]
-    listing.left_out["in the other direction"] += len(backward)
-    listing.left_out["between other systems"] += len(rows) - len(kept) - len(backward)
-    remarks = listing.remarks + Remark.of("Rows in the other direction, not imported", backward)
-    return replace(listing, systems=((found[0], found[1]),), remarks=remarks)
+    parsed.left_out["in the other direction"] += len(backward)
+    parsed.left_out["between other systems"] += len(rows) - len(kept) - len(backward)
+    remarks = parsed.remarks + Remark.of("Rows in the other direction, not imported", backward)
+    return replace(parsed, systems=((found[0], found[1]),), remarks=remarks)

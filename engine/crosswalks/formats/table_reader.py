@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.cells import listing_of
-from icdesk.engine.crosswalks.formats.links import ColumnRole, Layout, Listing, MapFile
+from icdesk.engine.crosswalks.formats.links import ColumnRole
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.review_columns import reviewed_table
 from icdesk.engine.crosswalks.formats.systems import system_named
+from icdesk.engine.crosswalks.formats.table_rows import parse_rows
 from icdesk.engine.crosswalks.formats.table_writer import MAP_COLUMNS
 from icdesk.engine.files.cell_artifacts import filled, whole
 from icdesk.engine.files.column_words import truth
@@ -24,23 +26,23 @@ _COLUMNS = {name: [name] for name in MAP_COLUMNS if not name.endswith("_code")} 
     "rank": ["rank"],
 }
 # Three of these mark a table as our own export.
-_OURS = frozenset(
+_OWN_EXPORT_COLUMNS = frozenset(
     ["confidence", "method", "decided_by", "decided_at", "source_release", "target_release"]
 )
 _GEM_FLAGS = re.compile(r"0{1,5}|[01]{1,3}\d\d")
 
 
-def read(file: MapFile) -> Listing:
+def read(file: MapFile) -> ParsedMap:
     sources = _names(_SOURCE, file.source, file.target)
     targets = _names(_TARGET, file.target, file.source)
     seconds = [*(f"{name}2" for name in targets), "asterisk", "asterisk_code"]
     wanted = {"source": sources, "target": targets, "second target": seconds}
     reviewed = reviewed_table(file, wanted | _COLUMNS, ("source", "target"))
     rows, roles = reviewed.table.rows, reviewed.table.roles
-    is_ours = len(roles & _OURS) >= 3
-    _check_columns(file.member.name, roles, is_ours)
+    is_own_export = len(roles & _OWN_EXPORT_COLUMNS) >= 3
+    _check_columns(file.member.name, roles, is_own_export)
     unused = {"second target", "flags", *reviewed.unused}
-    if not is_ours:
+    if not is_own_export:
         # Another tool's confidence is not our engine's, and may be on any scale.
         rows = tuple(row.with_cells(confidence="", method="") for row in rows)
         unused |= {"confidence", "method"}
@@ -65,17 +67,17 @@ def read(file: MapFile) -> Listing:
         *(sources if file.source_column else []),
         *(targets + seconds if file.target_column else []),
     ]
-    format = "icdesk table" if is_ours else "table"
-    listing = listing_of(format, reviewed.settled(rows, file.source), file)
+    format = "icdesk table" if is_own_export else "table"
+    parsed = parse_rows(format, reviewed.settled(rows, file.source), file)
     return replace(
-        listing,
-        remarks=listing.remarks + reviewed.remarks,
-        layout=Layout(
+        parsed,
+        remarks=parsed.remarks + reviewed.remarks,
+        layout=TableLayout(
             reviewed.table, passed_over, unused, takes_roles=True, advice=_advice(rows, file)
         ),
         systems=tuple(declared),
-        unsaid=frozenset(["relation", "approximate", "scenario"]) - roles,
-        had_scenarios=is_ours or "approximate" in roles,
+        missing_columns=frozenset(["relation", "approximate", "scenario"]) - roles,
+        had_scenarios=is_own_export or "approximate" in roles,
     )
 
 
@@ -95,13 +97,13 @@ def _explains_combination(row: TableRow) -> bool:
     return has_scenario or truth(filled(row["combination"]) or "no") is False
 
 
-def _check_columns(name: str, roles: frozenset[str], is_ours: bool) -> None:
+def _check_columns(name: str, roles: frozenset[str], is_own_export: bool) -> None:
     if "rank" in roles:
         raise IcdeskError(
             f"{name} has a rank column, so it lists candidates and not a map. "
             "Export the map without --candidates, or keep the right rows and delete the column."
         )
-    if is_ours and "status" not in roles:
+    if is_own_export and "status" not in roles:
         raise IcdeskError(
             f"{name} is an export that has lost its status column, so proposals cannot be told "
             "from decisions. Put the column back."

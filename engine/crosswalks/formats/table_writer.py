@@ -13,13 +13,10 @@ MAP_COLUMNS = (
 CANDIDATE_COLUMNS = (
     *("source_code", "source_title", "rank", "target_code", "target_title", "confidence"),
 )
+_NO_TARGET_CELLS: list[object] = [""] * 6
 
 
-def targets_in(row: Row) -> tuple[Target, ...]:
-    return row.entry.targets if row.entry else ()
-
-
-def facts(row: Row) -> dict[str, str | float | None]:
+def shared_columns(row: Row) -> dict[str, str | float | None]:
     """The columns that are the same for all of a source's targets."""
     state = row.state
     origin = row.proposal if row.proposal and state.entry is None else state
@@ -46,12 +43,18 @@ def entry_lines(
 ) -> Iterator[list[object]]:
     sets = (map_.source.system, map_.source.release, map_.target.system, map_.target.release)
     for row in rows:
-        for cells in [_target_cells(target, titles) for target in targets_in(row)] or [[""] * 6]:
-            yield [row.source.value, row.source.title, *cells, *facts(row).values(), *sets]
+        targets = [_target_cells(target, titles) for target in row.targets]
+        for cells in targets or [_NO_TARGET_CELLS]:
+            yield [row.source.value, row.source.title, *cells, *shared_columns(row).values(), *sets]
 
 
 def _target_cells(target: Target, titles: Mapping[str, str]) -> list[object]:
+    title = titles.get(target.code, "")
     return [
-        *(target.code + target.extension, titles.get(target.code, ""), target.relation),
-        *(target.approximate, target.scenario, target.choice_list),
+        str(target.stem),
+        title,
+        target.relation,
+        target.approximate,
+        target.scenario,
+        target.choice_list,
     ]

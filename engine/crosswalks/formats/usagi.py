@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.cells import is_rejected, key, pair_in
-from icdesk.engine.crosswalks.formats.links import Layout, Listing, MapFile, Remark
-from icdesk.engine.crosswalks.formats.systems import fitting_listing
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
+from icdesk.engine.crosswalks.formats.remarks import Remark
+from icdesk.engine.crosswalks.formats.systems import parse_rows_of_given_systems
+from icdesk.engine.crosswalks.formats.table_rows import is_rejected, pair_in
 from icdesk.engine.files.cell_artifacts import filled, is_rounded, whole
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.tables import NoHeaderError, TableRow
 
 _COLUMNS = {
@@ -25,7 +28,7 @@ _COLUMNS = {
     "comment": ["comment"],
     "vocabulary": ["targetVocabularyId", "vocabularyId"],
 }
-_HARMLESS = (
+_DESCRIPTIVE_COLUMNS = (
     *("sourceFrequency", "sourceAutoAssignedConceptIds", "conceptName", "domainId", "createdBy"),
     *("createdOn", "assignedReviewer", "targetConceptName", "targetDomainId", "targetChildCount"),
     *("targetStandardConcept", "targetParentCount", "targetConceptClassId", "targetValidStartDate"),
@@ -37,7 +40,7 @@ _AMBIGUOUS = ("wider", "narrower")
 _VOCABULARIES = {"ICD10": "http://hl7.org/fhir/sid/icd-10"}
 
 
-def read(file: MapFile) -> Listing | None:
+def read(file: MapFile) -> ParsedMap | None:
     try:
         table = file.table(_COLUMNS, ("source", "concept"))
     except NoHeaderError:
@@ -46,27 +49,27 @@ def read(file: MapFile) -> Listing | None:
         return None
     by_source, left_out, ambiguous = defaultdict(list), Counter[str](), []
     for row in table.rows:
-        if key(row["type"]).endswith(_NOT_CODES):
+        if header_key(row["type"]).endswith(_NOT_CODES):
             left_out["the target is a value or a unit"] += 1
             continue
-        row = _plain(row, file, "target" in table.roles)
-        if key(row["relation"]) in _AMBIGUOUS:
+        row = _in_standard_columns(row, file, "target" in table.roles)
+        if header_key(row["relation"]) in _AMBIGUOUS:
             ambiguous.append(pair_in(row))
             row = row.with_cells(relation="")
         by_source[row["source"], row["target_system"]].append(row)
     rows = [row for rows in by_source.values() for row in _joined(rows)]
-    listing = fitting_listing("Usagi", rows, file)
-    listing.left_out.update(left_out)
+    parsed = parse_rows_of_given_systems("Usagi", rows, file)
+    parsed.left_out.update(left_out)
     heading = "WIDER and NARROWER, read as unspecified since Usagi's users mean them either way"
     return replace(
-        listing,
-        unsaid=frozenset(["relation", "approximate"]) - table.roles,
-        remarks=listing.remarks + Remark.of(heading, ambiguous),
-        layout=Layout(table, _HARMLESS, unused=["score"]),
+        parsed,
+        missing_columns=frozenset(["relation", "approximate"]) - table.roles,
+        remarks=parsed.remarks + Remark.of(heading, ambiguous),
+        layout=TableLayout(table, _DESCRIPTIVE_COLUMNS, unused=["score"]),
     )
 
 
-def _plain(row: TableRow, file: MapFile, has_codes: bool) -> TableRow:
+def _in_standard_columns(row: TableRow, file: MapFile, has_codes: bool) -> TableRow:
     concept, time = whole(row["concept"]), whole(row["decided_at"])
     if concept == "0":
         target = "no map"
@@ -80,7 +83,11 @@ def _plain(row: TableRow, file: MapFile, has_codes: bool) -> TableRow:
         )
     else:
         target = concept
-    remark = f"Usagi: {row['status']}" if key(row["status"]) in ("ignored", "invalidtarget") else ""
+    remark = (
+        f"Usagi: {row['status']}"
+        if header_key(row["status"]) in ("ignored", "invalidtarget")
+        else ""
+    )
     # A concept id is unique across vocabularies, and a code is not.
     vocabulary = filled(row["vocabulary"]) if has_codes and concept != "0" else ""
     return row.with_cells(

@@ -5,9 +5,11 @@ from collections import Counter
 from dataclasses import replace
 
 from icdesk.db.codesets.codes import System
-from icdesk.engine.crosswalks.formats.cells import is_no_map, key, listing_of
-from icdesk.engine.crosswalks.formats.links import Layout, Listing, MapFile
+from icdesk.engine.crosswalks.formats.map_file import MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.review_columns import reviewed_table
+from icdesk.engine.crosswalks.formats.table_rows import is_no_map, parse_rows
+from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.tables import NoHeaderError, Table, TableRow
 
 _PARTS = {"": ("code", ""), " chapter": ("chapter",), " title": ("title",), " kind": ("classkind",)}
@@ -16,7 +18,7 @@ _COLUMNS = {
     for revision in ("10", "11")
     for part, ends in _PARTS.items()
 }
-_HARMLESS = (
+_DESCRIPTIVE_COLUMNS = (
     *("ICD-11 Foundation URI", "Linearization (release) URI"),
     *("Depth", "10DepthInKind", "11DepthInKind"),
 )
@@ -26,7 +28,7 @@ _FROM_ELEVEN = tuple((new, old) for old, new in _TO_ELEVEN)
 _GROUP = re.compile(r"\w+-\w+|[IVX]+|\d\d?")
 
 
-def read(file: MapFile) -> Listing | None:
+def read(file: MapFile) -> ParsedMap | None:
     try:
         reviewed = reviewed_table(file, _COLUMNS, ("10", "11"))
     except NoHeaderError:
@@ -36,7 +38,7 @@ def read(file: MapFile) -> Listing | None:
         return None
     source, target = ("10", "11") if _starts_from_ten(table) else ("11", "10")
     for named, side in ((file.source_column, source), (file.target_column, target)):
-        if named and key(named) not in _COLUMNS[side]:
+        if named and header_key(named) not in _COLUMNS[side]:
             return None
     rows, left_out = [], Counter[str]()
     for row in table.rows:
@@ -48,13 +50,13 @@ def read(file: MapFile) -> Listing | None:
             rows.append(row.with_cells(source=row[source], target=row[target] or blank))
     systems = _TO_ELEVEN if source == "10" else _FROM_ELEVEN
     as_declared = replace(file, source=systems[0][0], target=systems[0][1])
-    listing = listing_of("WHO map", reviewed.settled(rows, as_declared.source), as_declared)
+    parsed = parse_rows("WHO map", reviewed.settled(rows, as_declared.source), as_declared)
     return replace(
-        listing,
-        left_out=listing.left_out + left_out,
+        parsed,
+        left_out=parsed.left_out + left_out,
         systems=systems,
-        remarks=listing.remarks + reviewed.remarks,
-        layout=Layout(table, _HARMLESS, unused=reviewed.unused, takes_roles=True),
+        remarks=parsed.remarks + reviewed.remarks,
+        layout=TableLayout(table, _DESCRIPTIVE_COLUMNS, unused=reviewed.unused, takes_roles=True),
     )
 
 
@@ -64,7 +66,9 @@ def _starts_from_ten(table: Table) -> bool:
         return False
     if "10 kind" in table.roles or any(re.search("[/&]", row["11"]) for row in table.rows):
         return True
-    codes = (name for name in map(key, table.header) if name in _COLUMNS["10"] + _COLUMNS["11"])
+    codes = (
+        name for name in map(header_key, table.header) if name in _COLUMNS["10"] + _COLUMNS["11"]
+    )
     return next(codes, "") in _COLUMNS["10"]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from icdesk.db.codesets import code_sets
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.crosswalks.formats.links import Fault
+from icdesk.engine.crosswalks.formats.remarks import Fault
 from icdesk.engine.crosswalks.formats.system_check import CodeLookup, has_kept_zeros, refuse_damaged
 from icdesk.engine.crosswalks.recode.recoding import Recoder
 

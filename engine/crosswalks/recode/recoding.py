@@ -9,7 +9,7 @@ from itertools import product
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, System
 from icdesk.db.crosswalks import maps
-from icdesk.db.crosswalks.entries import Entry, Target
+from icdesk.db.crosswalks.entries import Entry, Target, stems_of
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
@@ -78,17 +78,17 @@ class Recoder:
         """The outcome, and the target cell of each row to write."""
         if not text:
             return Outcome.EMPTY, [""]
-        answers = [self._answer(part) for part in dual_codes(text, self.source.system)]
+        results = [self._look_up(part) for part in dual_codes(text, self.source.system)]
         # Half of a dagger-asterisk pair would pass for the whole.
-        for outcome, entry in answers:
+        for outcome, entry in results:
             if not entry.targets:
                 return outcome, [""]
-        entry = reduce(_both, (entry for _, entry in answers))
-        if any(outcome is Outcome.PROPOSED for outcome, _ in answers):
+        entry = reduce(_requiring_both, (entry for _, entry in results))
+        if any(outcome is Outcome.PROPOSED for outcome, _ in results):
             return Outcome.PROPOSED, self._cells(entry)
-        return Outcome.SEVERAL if entry.codes[1:] else Outcome.MAPPED, self._cells(entry)
+        return Outcome.SEVERAL if len(entry.codes) > 1 else Outcome.MAPPED, self._cells(entry)
 
-    def _answer(self, written: str) -> tuple[Outcome, Entry]:
+    def _look_up(self, written: str) -> tuple[Outcome, Entry]:
         code = self.source_code(written)
         if code is None:
             return Outcome.UNKNOWN, Entry()
@@ -130,8 +130,7 @@ class Recoder:
 
     def _cells(self, entry: Entry) -> list[str]:
         def spelled(target: Target) -> str:
-            code = target.code if self._keeps_dots else target.code.replace(".", "")
-            return code + target.extension
+            return str(target.stem if self._keeps_dots else target.stem.undotted())
 
         if len(entry.targets) == 1:
             return [guarded(spelled(entry.targets[0]))]
@@ -143,32 +142,26 @@ class Recoder:
         if len(plain.codes) <= 1 or self.many is Many.ROWS:
             cells = list(plain.codes)
         elif self.many is Many.FIRST:
-            cells = [" and ".join(choices[0].code for choices in _answers(plain)[0])]
+            cells = [" and ".join(choices[0].code for choices in plain.all_scenarios[0])]
         else:
             cells = [str(plain)] if self.many is Many.JOIN else []
         return [guarded(cell) for cell in cells] or [""]
 
 
-def _both(first: Entry, second: Entry) -> Entry:
-    """An answer from each. WHO often gives both codes of a pair the same one."""
+def _requiring_both(first: Entry, second: Entry) -> Entry:
+    """The entry that requires both. WHO often gives both codes of a pair the same one."""
     if first.meaning == second.meaning:
         return first
     targets = []
-    for number, (one, other) in enumerate(product(_answers(first), _answers(second)), 1):
-        lists = {
-            frozenset(t.code + t.extension for t in choices): choices for choices in one + other
-        }
+    pairs = product(first.all_scenarios, second.all_scenarios)
+    for number, (one, other) in enumerate(pairs, 1):
+        lists = {stems_of(choices): choices for choices in one + other}
         targets += [
             replace(target, scenario=number, choice_list=place)
             for place, choices in enumerate(lists.values(), 1)
             for target in choices
         ]
     return Entry(tuple(targets)).renumbered()
-
-
-def _answers(entry: Entry) -> list[list[list[Target]]]:
-    """Each way to satisfy the entry, as its choice lists."""
-    return [[entry.singles], *entry.scenarios] if entry.singles else entry.scenarios
 
 
 def usable_entry(row: Row, *, include_proposed: bool) -> Entry | None:

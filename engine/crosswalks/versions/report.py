@@ -11,7 +11,7 @@ from icdesk.db.crosswalks import batches, lineage, maps
 from icdesk.db.crosswalks.rows import Map, Role, Row, RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.crosswalks.formats import merging
+from icdesk.engine.crosswalks.formats import row_updates
 from icdesk.engine.crosswalks.versions import checks
 from icdesk.engine.review.agreement import map_agreement
 
@@ -115,7 +115,7 @@ def _reviewers(decided: Sequence[Row]) -> Section:
 def _is_imported(state: RowState) -> bool:
     """A file's no-map has the same status as a person's."""
     is_no_map = state.status is Status.NO_MAP
-    return state.status is Status.IMPORTED or (is_no_map and state.method == merging.KIND)
+    return state.status is Status.IMPORTED or (is_no_map and state.method == row_updates.KIND)
 
 
 def _agreement(store: Store, map_: Map) -> Section:

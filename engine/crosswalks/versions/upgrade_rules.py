@@ -1,9 +1,9 @@
 """What a new release does to one row of a map."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from icdesk.db.crosswalks.clusters import NO_EXTENSIONS
 from icdesk.db.crosswalks.entries import Entry, Relation, Target
 from icdesk.db.crosswalks.rows import Proposal, Row, RowState, Status
 from icdesk.engine.codesets.releases import CodeChange, Fate, ReleaseDiff
@@ -79,8 +79,8 @@ def _target_changes(entry: Entry | None, targets: ReleaseDiff) -> Iterator[CodeC
 
 
 def _parts(target: Target) -> list[str]:
-    """The code, and those of its ICD-11 cluster."""
-    return [target.code, *re.findall(r"[^&/]+", target.extension)]
+    """The stem code, then its extension codes."""
+    return [target.code, *target.extensions.codes]
 
 
 def _draft(entry: Entry | None, targets: ReleaseDiff) -> Entry | None:
@@ -93,14 +93,14 @@ def _draft(entry: Entry | None, targets: ReleaseDiff) -> Entry | None:
         (t.scenario, t.choice_list) for t in entry.targets
     }:
         return None
-    unique = {(t.code, t.extension, t.scenario, t.choice_list): t for t in kept}
+    unique = {(t.stem, t.scenario, t.choice_list): t for t in kept}
     return Entry(tuple(unique.values()))
 
 
 def _replacements(target: Target, targets: ReleaseDiff) -> list[Target]:
     stem, *extensions = (targets.changes.get(part) for part in _parts(target))
     if any(change and change.ends_use for change in extensions):
-        target = replace(_unvouched(target, target.code), extension="")
+        target = replace(_unvouched(target, target.code), extensions=NO_EXTENSIONS)
     if stem and stem.ends_use:
         return [_unvouched(target, code) for code in stem.successors]
     return [target]

@@ -12,7 +12,7 @@ from icdesk.db.crosswalks.rows import Role, RowState, Status
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.store import Store
 from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
-from icdesk.engine.crosswalks.formats.merging import Effect
+from icdesk.engine.crosswalks.formats.row_updates import Effect
 from icdesk.engine.crosswalks.review import bulk_accept
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.crosswalks.versions.upgrade import MapUpgrade, upgrade

@@ -11,6 +11,7 @@ from icdesk.db import log
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Classification, Code, System
 from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.clusters import Extensions
 from icdesk.db.crosswalks.entries import Entry, Relation, Target
 from icdesk.db.crosswalks.rows import Role, RowState, Status
 from tests import samples
@@ -195,7 +196,7 @@ def test_local_codes_and_icd11_extensions_survive(icdesk, store, tmp_path, name)
     local = Classification(System.OTHER, "", (Code("x:007.a", "A local code"),))
     eleven = Classification(System.ICD11, "2024-01", (Code("1A00.1", "Cholera"),))
     sets = code_sets.add_set(store, "our list", local), code_sets.add_set(store, "eleven", eleven)
-    entry = Entry((Target("1A00.1", extension="&XN8P1"),))
+    entry = Entry((Target("1A00.1", extensions=Extensions(("XN8P1",))),))
     map_ = maps.add(store, "a: b", *sets, Role.WORKING)
     record(store, map_, {"x:007.a": replace(SIGNED, entry=entry)})
     assert icdesk("map", "export", "a: b", "-o", name).code == 0

@@ -8,6 +8,7 @@ from icdesk.db import log, teams
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, Kind
 from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.clusters import Extensions
 from icdesk.db.crosswalks.entries import Entry, Relation, Target
 from icdesk.db.crosswalks.rows import Role, RowState, Status
 from icdesk.engine.crosswalks.propose.run import last_request
@@ -117,7 +118,7 @@ def test_a_new_target_flags_only_touched_rows(store, map_, tmp_path, entry, draf
 
 
 def test_a_retired_extension_code_touches_its_cluster(store, map_):
-    decide(store, map_, {"540.9": Entry((Target("A00.9", extension="&B20"),))})
+    decide(store, map_, {"540.9": Entry((Target("A00.9", extensions=Extensions(("B20",))),))})
     upgrade(store, map_, MapUpgrade("next", target="newer"), "ana")
     state = states(store, "next")["540.9"]
     assert (state.status, str(state.entry)) == ("flagged", "A00.9")

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.links import STRUCK_OUT, Listing, MapFile
+from icdesk.engine.crosswalks.formats.map_file import STRUCK_OUT, MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
 from icdesk.engine.crosswalks.formats.system_check import CodeLookup
 from icdesk.engine.files.columns import Account, ColumnRules, UnreadColumnsError
 from icdesk.engine.files.text import DecodedText
@@ -12,13 +13,13 @@ _ROLE_OPTION = "--column ROLE=C (such as and=C, or=C, approved=C, active=C)"
 
 
 def account_of(
-    file: MapFile, listing: Listing, sources: CodeLookup, targets: CodeLookup
+    file: MapFile, parsed: ParsedMap, sources: CodeLookup, targets: CodeLookup
 ) -> Account:
     """Raises UnreadColumnsError if an unread column could change what a row means."""
-    layout, contents = listing.layout, file.contents
+    layout, contents = parsed.layout, file.contents
     if file.columns.named and not (layout and layout.takes_roles):
         raise IcdeskError(
-            f"{file.member.name} is in the format {listing.format}, whose columns have fixed "
+            f"{file.member.name} is in the format {parsed.format}, whose columns have fixed "
             "meanings. Leave out --column."
         )
     encoding = contents.assumed_encoding if isinstance(contents, DecodedText) else ""

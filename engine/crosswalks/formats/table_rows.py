@@ -6,23 +6,19 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from icdesk.db.codesets.codes import System
+from icdesk.db.crosswalks.clusters import Cluster
 from icdesk.db.crosswalks.entries import Relation, Target
 from icdesk.db.crosswalks.rows import RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_comment, check_name, check_title
+from icdesk.engine.codesets.daggers import dual_codes
 from icdesk.engine.codesets.formats.user_table import code_in
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.links import (
-    STRUCK_OUT,
-    Fault,
-    Link,
-    Listing,
-    MapFile,
-    Remark,
-    cluster,
-)
+from icdesk.engine.crosswalks.formats.map_file import STRUCK_OUT, MapFile
+from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.files.cell_artifacts import filled, whole
-from icdesk.engine.files.column_words import truth
+from icdesk.engine.files.column_words import header_key, truth
 from icdesk.engine.files.dates import times_in
 from icdesk.engine.files.tables import TableRow
 
@@ -36,23 +32,19 @@ _REJECTED = frozenset(["rejected", "reject", "declined", "deleted", "retired", "
 _NOT_APPROVED = "notapproved"
 
 
-def key(word: str) -> str:
-    return re.sub(r"[\W_]", "", word).casefold()
-
-
 def is_no_map(cell: str) -> bool:
     return bool(_NO_MAP.fullmatch(cell))
 
 
 def is_rejection(status: str) -> bool:
-    return key(status) in _REJECTED or key(status) == _NOT_APPROVED
+    return header_key(status) in _REJECTED or header_key(status) == _NOT_APPROVED
 
 
 def _vocabulary(synonyms: Mapping[_Meaning, str]) -> dict[str, _Meaning]:
     return {word: meaning for meaning, words in synonyms.items() for word in words.split()}
 
 
-_STATUSES = {key(status): status for status in Status} | _vocabulary(
+_STATUSES = {header_key(status): status for status in Status} | _vocabulary(
     {
         Status.IMPORTED: "approved confirmed verified validated final active",
         Status.PROPOSED: "draft pending suggested unreviewed unchecked automapped automappedto1 "
@@ -61,7 +53,7 @@ _STATUSES = {key(status): status for status in Status} | _vocabulary(
     }
 )
 # SKOS, FHIR and Usagi all say how the target stands to the source, as we do.
-_RELATIONS = {key(relation): relation for relation in Relation} | _vocabulary(
+_RELATIONS = {header_key(relation): relation for relation in Relation} | _vocabulary(
     {
         Relation.EQUIVALENT: "equal exact exactmatch equivalentclass sameas targetequivalent",
         Relation.BROADER: "broader wider subsumes broadmatch subclassof",
@@ -77,7 +69,7 @@ def relation_named(text: str) -> Relation | None:
     return _RELATIONS.get(_last_word(text))
 
 
-def listing_of(format: str, rows: Sequence[TableRow], file: MapFile) -> Listing:
+def parse_rows(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMap:
     rows = [_within_limits(_without_placeholders(row)) for row in rows]
     has_statuses = any(row["status"] for row in rows)
     titled = {(row[side], row[f"{side}_title"]) for row in rows for side in ("source", "target")}
@@ -88,7 +80,9 @@ def listing_of(format: str, rows: Sequence[TableRow], file: MapFile) -> Listing:
             left_out[row["withdrawn"]] += 1
         elif is_rejected(row):
             rejected.append(row)
-            left_out["not approved" if key(row["status"]) == _NOT_APPROVED else "rejected"] += 1
+            left_out[
+                "not approved" if header_key(row["status"]) == _NOT_APPROVED else "rejected"
+            ] += 1
         elif row["target"] or row["status"] or _is_no_map(row):
             counting.append(row)
         else:
@@ -98,28 +92,28 @@ def listing_of(format: str, rows: Sequence[TableRow], file: MapFile) -> Listing:
     times = times_in(counting, "decided_at")
     with_status = {canonical(file.source, row["source"]) for row in counting if row["status"]}
 
-    def link(row: TableRow) -> Link:
-        source = _intact(row, "source", file.source)
+    def link(row: TableRow) -> FileRow:
+        source = _code_cell(row, "source", file.source)
         if row["status"] or not has_statuses or _is_no_map(row):
             state = _state(row, times)
         else:
             # Where other sources have a status, one that has none is not decided.
             state = None if canonical(file.source, source) in with_status else RowState()
         targets = _qualified(row, _targets(row, file.target))
-        return Link(row.place, source, targets, state, row["comment"])
+        return FileRow(row.place, source, targets, state, row["comment"])
 
-    def denial(row: TableRow) -> Link:
-        source = _intact(row, "source", file.source)
-        return Link(row.place, source, _targets(row, file.target), comment=row["comment"])
+    def excluded_row(row: TableRow) -> FileRow:
+        source = _code_cell(row, "source", file.source)
+        return FileRow(row.place, source, _targets(row, file.target), comment=row["comment"])
 
     struck = (row for row in withdrawn if row["withdrawn"] == STRUCK_OUT)
-    return Listing(
+    return ParsedMap(
         format,
         list(map(link, counting)),
         left_out,
         titled=frozenset(titled),
-        rejected=tuple(map(denial, rejected)),
-        withdrawn=tuple(map(denial, withdrawn)),
+        rejected=tuple(map(excluded_row, rejected)),
+        withdrawn=tuple(map(excluded_row, withdrawn)),
         remarks=Remark.of("Struck-out rows, which were not imported", map(pair_in, struck)),
     )
 
@@ -169,19 +163,29 @@ def _without_placeholders(row: TableRow) -> TableRow:
     return row.with_cells(**empty) if empty else row
 
 
-def _intact(row: TableRow, role: str, system: System) -> str:
+def _code_cell(row: TableRow, role: str, system: System) -> str:
     """The cell as it is written, unless a worksheet has made a number of it."""
     code_in(row, role, system)
     return row[role]
 
 
 def _targets(row: TableRow, system: System) -> tuple[Target, ...]:
-    text = _intact(row, "target", system)
+    text = _code_cell(row, "target", system)
     if not text or is_no_map(text):
         return ()
     further = (role for role in row.cells if role.startswith(REQUIRED_TARGET) and filled(row[role]))
-    cells = [text, *(_intact(row, role, system) for role in further)]
-    return tuple(target for cell in cells for target in cluster(cell, system))
+    cells = [text, *(_code_cell(row, role, system) for role in further)]
+    return tuple(target for cell in cells for target in targets_in_cell(cell, system))
+
+
+def targets_in_cell(text: str, system: System) -> tuple[Target, ...]:
+    """The codes that one cell requires: one code, a dagger-asterisk pair, or an ICD-11 cluster."""
+    if system is not System.ICD11:
+        return tuple(map(Target, dual_codes(text, system)))
+    cluster = Cluster.parse(text)
+    if cluster is None:
+        return (Target(text),)
+    return tuple(Target(stem.code, extensions=stem.extensions) for stem in cluster.stems)
 
 
 def _relation_word(row: TableRow) -> str:
@@ -189,7 +193,7 @@ def _relation_word(row: TableRow) -> str:
 
 
 def _last_word(identifier: str) -> str:
-    return key(re.split("[:#/]", identifier)[-1])
+    return header_key(re.split("[:#/]", identifier)[-1])
 
 
 def _is_no_map(row: TableRow) -> bool:
@@ -199,7 +203,7 @@ def _is_no_map(row: TableRow) -> bool:
 def _state(row: TableRow, times: Mapping[str, str]) -> RowState | None:
     if not (row["status"] or row["decided_by"] or (row["target"] and _is_no_map(row))):
         return None
-    status = _STATUSES.get(key(row["status"])) if row["status"] else Status.IMPORTED
+    status = _STATUSES.get(header_key(row["status"])) if row["status"] else Status.IMPORTED
     if status is None:
         raise unreadable(row, "status", f"one of {', '.join(Status)} or rejected")
     if _is_no_map(row) and status in (Status.ACCEPTED, Status.IMPORTED):
@@ -240,7 +244,7 @@ def _qualified(row: TableRow, targets: tuple[Target, ...]) -> tuple[Target, ...]
         # The relation is that of the whole, and of no part.
         relation = Relation.UNSPECIFIED
     return tuple(
-        Target(t.code, relation, approximate, scenario, choice_list, t.extension) for t in targets
+        Target(t.code, relation, approximate, scenario, choice_list, t.extensions) for t in targets
     )
 
 

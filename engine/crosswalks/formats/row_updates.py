@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from icdesk.db.crosswalks.entries import Entry, Relation, Target
+from icdesk.db.crosswalks.entries import Entry, Relation, Target, stems_of
 from icdesk.db.crosswalks.rows import Row, RowState, Status
-from icdesk.engine.crosswalks.formats.links import Link
+from icdesk.engine.crosswalks.formats.parsed_map import FileRow
 from icdesk.engine.crosswalks.review import blind, states
 
 KIND = "import"
@@ -25,43 +25,44 @@ class Effect(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RowUpdate:
     source: str
     row: Row | None
     state: RowState
     effect: Effect
     rejected: str = ""
-    """What the file rejects in the row's entry, if that is what the step is about."""
+    """What the file rejects in the row's entry, if that is what the update is about."""
 
     @property
     def is_change(self) -> bool:
         return self.effect not in (Effect.SAME, Effect.KEPT, Effect.UNDER_REVIEW)
 
 
-def completed(state: RowState, row: Row | None, unsaid: frozenset[str]) -> RowState:
+def with_missing_columns_kept(
+    state: RowState, row: Row | None, missing_columns: frozenset[str]
+) -> RowState:
     """The file's state, with what the file has no column for taken from the map."""
-    if not (unsaid and state.entry and row and row.entry):
+    if not (missing_columns and state.entry and row and row.entry):
         return state
-    targets, old = state.entry.targets, {_whole(target): target for target in row.entry.targets}
-    new = {_whole(target): target for target in targets}
-    if "scenario" in unsaid and new.keys() == old.keys():
+    targets, old = state.entry.targets, {target.stem: target for target in row.entry.targets}
+    new = {target.stem: target for target in targets}
+    if "scenario" in missing_columns and new.keys() == old.keys():
         targets = tuple(
-            replace(new[_whole(t)], scenario=t.scenario, choice_list=t.choice_list)
+            replace(new[t.stem], scenario=t.scenario, choice_list=t.choice_list)
             for t in row.entry.targets
         )
     return replace(
-        state, entry=Entry(tuple(_qualified(t, old.get(_whole(t), t), unsaid) for t in targets))
+        state,
+        entry=Entry(tuple(_qualified(t, old.get(t.stem, t), missing_columns) for t in targets)),
     )
 
 
-def _whole(target: Target) -> str:
-    return target.code + target.extension
-
-
-def _qualified(new: Target, old: Target, unsaid: frozenset[str]) -> Target:
-    if "relation" in unsaid and ("approximate" in unsaid or new.approximate == old.approximate):
+def _qualified(new: Target, old: Target, missing_columns: frozenset[str]) -> Target:
+    if "relation" in missing_columns and (
+        "approximate" in missing_columns or new.approximate == old.approximate
+    ):
         return replace(new, relation=old.relation, approximate=old.approximate)
-    if "approximate" in unsaid and new.relation is old.relation is Relation.UNSPECIFIED:
+    if "approximate" in missing_columns and new.relation is old.relation is Relation.UNSPECIFIED:
         return replace(new, approximate=old.approximate)
     return new
 
@@ -85,27 +86,27 @@ def _content(entry: Entry | None) -> object:
     return Entry(targets).meaning, {(t.code, t.relation, t.approximate) for t in targets}
 
 
-def step_for(
+def update_for(
     source: str, row: Row | None, state: RowState, user: str, at: str, *, overwrite: bool
-) -> Step:
+) -> RowUpdate:
     state = _signed(state, row, user, at)
     if row is None:
         effect = Effect.DECIDED if state.status.is_decided else Effect.UNDECIDED
-        return Step(source, row, state, effect)
+        return RowUpdate(source, row, state, effect)
     merged = _merged(row, state)
-    return Step(source, row, merged, _effect(row.state, merged, overwrite))
+    return RowUpdate(source, row, merged, _effect(row.state, merged, overwrite))
 
 
-def rejection_step(row: Row, denied: Sequence[Link], *, overwrite: bool) -> Step | None:
+def update_for_rejection(
+    row: Row, excluded: Sequence[FileRow], *, overwrite: bool
+) -> RowUpdate | None:
     """Flags a row whose entry has what the file rejects. None if it has no such thing."""
     if row.entry is None:
         return None
-    held = set(map(_whole, row.entry.targets))
+    held = stems_of(row.targets)
     is_no_map = row.state.status.is_decided and not held
     hits = [
-        link
-        for link in denied
-        if (held.issuperset(map(_whole, link.targets)) if link.targets else is_no_map)
+        link for link in excluded if (stems_of(link.targets) <= held if link.targets else is_no_map)
     ]
     if not hits:
         return None
@@ -118,28 +119,28 @@ def rejection_step(row: Row, denied: Sequence[Link], *, overwrite: bool) -> Step
     reasons += [link.comment for link in hits]
     comment = "; ".join(dict.fromkeys(filter(None, reasons)))
     state = replace(state, status=Status.FLAGGED, comment=comment)
-    return Step(row.source.value, row, state, _effect(row.state, state, overwrite), rejected)
+    return RowUpdate(row.source.value, row, state, _effect(row.state, state, overwrite), rejected)
 
 
-def sparing_double_review(step: Step, share: float) -> Step:
+def respecting_double_review(update: RowUpdate, share: float) -> RowUpdate:
     """Only its reviewers settle a row that is drawn, awaits a second opinion or is in conflict."""
-    old = step.row.state if step.row else RowState()
-    is_under_review = old.status is Status.CONFLICT or blind.is_blind(old, step.source, share)
-    if not is_under_review or step.effect is Effect.SAME:
-        return step
-    if step.row:
-        return replace(step, state=old, effect=Effect.UNDER_REVIEW)
-    if not step.state.status.is_decided:
-        return step
+    old = update.row.state if update.row else RowState()
+    is_under_review = old.status is Status.CONFLICT or blind.is_blind(old, update.source, share)
+    if not is_under_review or update.effect is Effect.SAME:
+        return update
+    if update.row:
+        return replace(update, state=old, effect=Effect.UNDER_REVIEW)
+    if not update.state.status.is_decided:
+        return update
     # The map lacks the row, so the file's entry is what the two reviewers start from.
-    return replace(step, state=states.reopened(step.state), effect=Effect.DRAWN)
+    return replace(update, state=states.reopened(update.state), effect=Effect.DRAWN)
 
 
 def _merged(row: Row, new: RowState) -> RowState:
     """The file's state, keeping whatever it merely repeats or does not mention."""
     old, comment = row.state, new.comment or row.state.comment
     is_same_entry = _content(new.entry) == _content(row.entry)
-    if is_same_entry and _standing(new.status) == _standing(old.status):
+    if is_same_entry and _comparable_status(new.status) == _comparable_status(old.status):
         return replace(old, comment=comment)
     if is_same_entry and not old.status.is_decided and not new.status.is_decided:
         return replace(old, status=new.status, comment=comment)
@@ -148,7 +149,7 @@ def _merged(row: Row, new: RowState) -> RowState:
     return replace(new, comment=comment, rejected=rejected, opinions=old.opinions)
 
 
-def _standing(status: Status) -> Status:
+def _comparable_status(status: Status) -> Status:
     """Who decided an entry, and how, is no disagreement."""
     is_plain = status.is_decided and status is not Status.NONE_IN_SCOPE
     return Status.ACCEPTED if is_plain else status

@@ -1,0 +1,32 @@
+"""What a summary or a refusal says about particular rows of a file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    place: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Something that the summary must say about how the file was read."""
+
+    text: str
+    rows: tuple[Fault, ...] = ()
+
+    @classmethod
+    def of(cls, heading: str, rows: Iterable[Fault]) -> tuple["Remark", ...]:
+        """One remark on these rows, or none if there are none."""
+        found = tuple(rows)
+        return (cls(heading, found),) if found else ()
+
+
+def listed(faults: Sequence[Fault], most: int = 20) -> str:
+    more = [f"and {len(faults) - most:,} more"] if len(faults) > most else []
+    return "\n".join(f"  {line}" for line in [*faults[:most], *more])

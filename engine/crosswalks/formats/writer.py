@@ -1,0 +1,39 @@
+"""What a format's module declares so that maps can be exported in it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.crosswalks.rows import Map, Row
+from icdesk.engine.crosswalks.formats.editions import Edition
+
+
+@dataclass(frozen=True, slots=True)
+class MapExport:
+    """What a writer is given."""
+
+    map: Map
+    rows: Iterable[Row]
+    """At least one, and they can be gone through once. A row without targets is a no-map."""
+    titles: Mapping[str, str]
+    """By target code."""
+    editions: Mapping[CodeSet, Edition]
+    """Of the source and the target. Empty unless the writer has `names_systems`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    """How to write a format, and what the export's summary must say that it loses."""
+
+    write: Callable[[Path, MapExport], None]
+    cannot_hold: str
+    """A sentence on what the format has no place for."""
+    undecided_marked: str = ""
+    """How an undecided row is told from a decision. Empty if it cannot be, and is never written."""
+    undecided_left_out: str = ""
+    """Why undecided rows are written only on request, if at all. Empty if they always are."""
+    has_combinations: bool = False
+    """Whether other tools can tell required codes (AND) from alternatives (OR)."""
+    names_systems: bool = False
+    """Whether the file names its code systems by URI."""
