@@ -63,7 +63,10 @@ class StoredProposal(NamedTuple):
 def all_maps(store: Store) -> list[Map]:
     sets = {code_set.id: code_set for code_set in code_sets.all_sets(store)}
     rows = store.execute("SELECT id, name, source_id, target_id, role FROM maps ORDER BY id")
-    return [Map(id_, name, sets[s], sets[t], Role(role)) for id_, name, s, t, role in rows]
+    return [
+        Map(id_, name, sets[source_id], sets[target_id], Role(role))
+        for id_, name, source_id, target_id, role in rows
+    ]
 
 
 def find(store: Store, name: str) -> Map | None:
@@ -157,7 +160,8 @@ def save_stored_proposals(
 
 
 def row(store: Store, map_: Map, source: str) -> Row | None:
-    return next(iter(list(rows_where(store, map_, "r.source = ?", [source]))), None)
+    found = list(rows_where(store, map_, "r.source = ?", [source]))
+    return found[0] if found else None
 
 
 def each_row(store: Store, map_: Map) -> Iterator[Row]:

@@ -1,1 +1,1 @@
-"""Maps as files."""
+"""Importing and exporting maps, with one module for each file format."""

@@ -7,11 +7,12 @@ from itertools import chain
 from pathlib import Path
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import CodeSet, System
+from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import table_writer
 from icdesk.engine.crosswalks.formats.editions import Edition, edition_of
 from icdesk.engine.crosswalks.formats.export_formats import MapFormat, format_module, format_of
@@ -82,7 +83,7 @@ def export(
 
 
 def _edition(store: Store, code_set: CodeSet) -> Edition:
-    if code_set.system is not System.ICD10:
+    if not profile(code_set.system).has_national_editions:
         return Edition.STANDARD
     return edition_of(code_set, code_sets.titles(store, code_set))
 

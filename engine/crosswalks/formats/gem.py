@@ -10,6 +10,7 @@ from icdesk.db.crosswalks.clusters import Stem
 from icdesk.db.crosswalks.entries import Target
 from icdesk.db.crosswalks.rows import Map, Row
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.table_rows import is_no_map, targets_in_cell
@@ -21,9 +22,6 @@ _LINE = re.compile(
     rf"{_GAP}*([\w.:-]+[+†*]?){_GAP}+([\w.:&-]+[+†*]?){_GAP}+([01])([01])([01])(\d)(\d){_GAP}*"
 )
 _LINES_SAMPLED = 10
-_NINE = (System.ICD9CM, System.ICD9PCS)
-# By the target's system. CMS leaves the no-map flag off beside NoI9.
-_NO_MAP = {System.ICD10PCS: ("NoPCS", "11000"), System.ICD9PCS: ("NoI9", "10000")}
 
 
 def write(path: Path, export: MapExport) -> None:
@@ -46,7 +44,7 @@ WRITER = Writer(
 
 
 def _undotted(stem: Stem, system: System) -> str:
-    return str(stem if system is System.OTHER else stem.undotted())
+    return str(stem if profile(system).is_local else stem.undotted())
 
 
 def _flags(target: Target) -> str:
@@ -56,10 +54,15 @@ def _flags(target: Target) -> str:
 
 def _lines(map_: Map, row: Row) -> Iterator[str]:
     source_system, target_system = map_.source.system, map_.target.system
-    source_width, target_width = (5 if s in _NINE else 7 for s in (source_system, target_system))
+    target_profile = profile(target_system)
+    source_width, target_width = (
+        profile(source_system).gem_code_width,
+        target_profile.gem_code_width,
+    )
     source = _undotted(Stem(row.source.value), source_system).ljust(source_width)
     targets = [(_undotted(target.stem, target_system), _flags(target)) for target in row.targets]
-    for target, flags in targets or [_NO_MAP.get(target_system, ("NoDx", "11000"))]:
+    no_map = (target_profile.gem_no_map_word, target_profile.gem_no_map_flags)
+    for target, flags in targets or [no_map]:
         line = f"{source} {target.ljust(target_width)} {flags}\r\n"
         found = _LINE.fullmatch(line)
         if not found or found.groups()[:2] != (source.rstrip(), target):

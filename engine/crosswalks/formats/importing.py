@@ -14,6 +14,7 @@ from icdesk.db.crosswalks.rows import Role, Row, RowState, Status, compact_json
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store, now
 from icdesk.engine.codesets import catalog
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats.links import ColumnChoices
 from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
@@ -27,7 +28,6 @@ from icdesk.engine.crosswalks.formats.row_updates import (
     update_for_rejection,
     with_missing_columns_kept,
 )
-from icdesk.engine.crosswalks.propose.options import Granularity, default_targets
 from icdesk.engine.files.columns import Account
 
 _LEFT_TO_DOUBLE_REVIEW = (Effect.UNDER_REVIEW, Effect.DRAWN)
@@ -113,7 +113,10 @@ def import_map(
     source, target = (catalog.code_set(store, name) for name in (request.source, request.target))
     targets = code_sets.load(store, target)
     reading = read_map(
-        *(request.path, code_sets.load(store, source), targets, request.encoding),
+        request.path,
+        code_sets.load(store, source),
+        targets,
+        request.encoding,
         source_column=request.source_column,
         target_column=request.target_column,
         columns=request.columns,
@@ -126,11 +129,11 @@ def import_map(
     mentioned = dict.fromkeys([*states, *reading.excluded])
 
     def planned(sources: Collection[str], rows: Mapping[str, Row]) -> dict[str, RowUpdate]:
-        said = {source: states[source] for source in sources if source in states}
-        updates = {s.source: s for s in _updates(reading, said, rows, user, request.overwrite)}
+        in_file = {source: states[source] for source in sources if source in states}
+        updates = {s.source: s for s in _updates(reading, in_file, rows, user, request.overwrite)}
         # A rejection counts unless the file says what the source maps to instead.
         for source in sources:
-            is_open = source not in said or said[source].status is Status.PROPOSED
+            is_open = source not in in_file or in_file[source].status is Status.PROPOSED
             if is_open and source in reading.excluded and source in rows:
                 excluded = reading.excluded[source]
                 if update := update_for_rejection(
@@ -195,7 +198,9 @@ def _report(
     effects = (s.effect if s.row or role is Role.WORKING else Effect.STORED for s in updates)
     added = [] if is_new else [update.source for update in updates if not update.row]
     return ImportReport(
-        *(reading.name, reading.format, dict(Counter(effects))),
+        file=reading.name,
+        format=reading.format,
+        effects=dict(Counter(effects)),
         changes=tuple(_difference(update, update.row) for update in changing if update.row),
         kept=tuple(_difference(s, s.row) for s in updates if s.row and s.effect is Effect.KEPT),
         added=tuple(Fault(reading.places[source], source) for source in added),
@@ -239,20 +244,20 @@ def _updates(
     user: str,
     overwrite: bool,
 ) -> list[RowUpdate]:
-    at, updates, unsure = now(), [], []
-    for code, said in states.items():
+    at, updates, ambiguous = now(), [], []
+    for code, in_file in states.items():
         row = rows.get(code)
-        state = with_missing_columns_kept(said, row, reading.missing_columns)
+        state = with_missing_columns_kept(in_file, row, reading.missing_columns)
         here = row.entry if row else None
         if _may_hide_combination(state, reading) and (
             here.scenarios if here else reading.had_scenarios
         ):
-            unsure.append(Fault(reading.places[code], f"{code} has several targets"))
+            ambiguous.append(Fault(reading.places[code], f"{code} has several targets"))
         updates.append(update_for(code, row, state, user, at, overwrite=overwrite))
-    if unsure:
+    if ambiguous:
         raise IcdeskError(
             f"Nothing was imported: {reading.name} has no scenario and choice_list columns, so "
-            f"required codes (AND) would pass for alternatives (OR):\n{listed(unsure)}\n"
+            f"required codes (AND) would pass for alternatives (OR):\n{listed(ambiguous)}\n"
             "Put the columns back, or add them empty if these are all alternatives."
         )
     return updates
@@ -262,14 +267,14 @@ def _may_hide_combination(state: RowState, reading: MapReading) -> bool:
     """Whether the entry is an OR only because the file has no way to say AND."""
     entry = state.entry
     return "scenario" in reading.missing_columns and bool(
-        entry and entry.singles[1:] and not entry.scenarios
+        entry and len(entry.singles) > 1 and not entry.scenarios
     )
 
 
 def _not_billable(
     reading: MapReading, updates: Sequence[RowUpdate], targets: Classification
 ) -> tuple[Fault, ...]:
-    if default_targets(targets.system) is not Granularity.BILLABLE:
+    if not profile(targets.system).billable_targets:
         return ()
     headings = {code.value for code in targets.codes if not code.billable}
     return tuple(

@@ -40,10 +40,12 @@ class TableLayout:
 
 @dataclass(frozen=True, slots=True)
 class ParsedMap:
+    """What a format's `read` returns. It must give its name, for messages, and the rows."""
+
     format: str
-    links: list[FileRow]
+    rows: list[FileRow]
     left_out: Counter[str] = field(default_factory=Counter)
-    """Rows that are no link between codes, by reason."""
+    """How many rows map no code to a code, by reason."""
     systems: tuple[tuple[System, System], ...] = ()
     """The sources and targets that the file can be for. Empty if it does not say."""
     titled: frozenset[tuple[str, str]] = frozenset()

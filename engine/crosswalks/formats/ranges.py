@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from icdesk.db.codesets.codes import Classification, Code, Kind, System
+from icdesk.db.codesets.codes import Classification, Code, Kind
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code, stems
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 
@@ -19,18 +20,6 @@ _BETWEEN_ENDS = re.compile(r"(?<!\.)[-\u2010-\u2015\u2212]|\.\.+|…| (?:to|thro
 _LONGEST_RANGE = 60
 # Sorts after every character of a code.
 _AFTER_ALL = "~"
-# The ICD-10-CM categories that do not stand where they sort, each with the one that it follows.
-_FOLLOWS = {
-    "C4A": "C43",
-    "C7A": "C75",
-    "C7B": "C75",
-    "D3A": "D36",
-    "I1A": "I16",
-    "I5A": "I52",
-    "J4A": "J44",
-    "M1A": "M10",
-    "Z3A": "Z36",
-}
 
 
 def range_ends(text: str) -> tuple[str, str] | None:
@@ -42,48 +31,51 @@ def range_ends(text: str) -> tuple[str, str] | None:
 
 
 class Ranges:
+    """Writes out the ranges among a file's sources."""
+
     def __init__(self, classification: Classification) -> None:
         self._classification = classification
         self._system = classification.system
+        self._profile = profile(self._system)
 
     def expanded(self, parsed: ParsedMap) -> ParsedMap:
         """A code that has a row of its own is an exception to a range that holds it."""
-        links = [*parsed.links, *parsed.rejected, *parsed.withdrawn]
+        rows = [*parsed.rows, *parsed.rejected, *parsed.withdrawn]
         members: dict[str, list[str]] = {}
         total = 0
-        for link in links:
-            if link.source not in members:
-                members[link.source] = self._members(link.source)
-            total += len(members[link.source])
+        for row in rows:
+            if row.source not in members:
+                members[row.source] = self._members(row.source)
+            total += len(members[row.source])
             if total > MAX_EXPANDED_ROWS:
                 raise IcdeskError(
-                    f"{link.place}: the ranges stand for over {MAX_EXPANDED_ROWS:,} rows. "
+                    f"{row.place}: the ranges stand for over {MAX_EXPANDED_ROWS:,} rows. "
                     "Check them, or split the file."
                 )
         if not total:
             return parsed
         own = defaultdict(set)
-        for link in parsed.links:
-            own[canonical(self._system, link.source)].add(link.targets)
+        for row in parsed.rows:
+            own[canonical(self._system, row.source)].add(row.targets)
 
-        def written_out(links: Sequence[FileRow]) -> Iterator[FileRow]:
-            for link in links:
-                codes = [code for code in members[link.source] if code not in own]
-                yield from (replace(link, source=code) for code in codes)
-                if not members[link.source]:
-                    yield link
+        def written_out(rows: Sequence[FileRow]) -> Iterator[FileRow]:
+            for row in rows:
+                codes = [code for code in members[row.source] if code not in own]
+                yield from (replace(row, source=code) for code in codes)
+                if not members[row.source]:
+                    yield row
 
-        ranges = [link for link in parsed.links if members[link.source]]
+        ranges = [row for row in parsed.rows if members[row.source]]
         sizes = (Fault(r.place, f"{r.source} holds {len(members[r.source]):,}") for r in ranges)
         exceptions = (
-            Fault(link.place, f"{code} of {link.source}")
-            for link in ranges
-            for code in members[link.source]
-            if code in own and link.targets not in own[code]
+            Fault(row.place, f"{code} of {row.source}")
+            for row in ranges
+            for code in members[row.source]
+            if code in own and row.targets not in own[code]
         )
         return replace(
             parsed,
-            links=list(written_out(parsed.links)),
+            rows=list(written_out(parsed.rows)),
             rejected=tuple(written_out(parsed.rejected)),
             withdrawn=tuple(written_out(parsed.withdrawn)),
             remarks=(
@@ -95,7 +87,7 @@ class Ranges:
 
     def _members(self, text: str) -> list[str]:
         """The codes that lie wholly in a range. Empty for any other text."""
-        ends = None if self._system is System.OTHER else range_ends(text)
+        ends = None if self._profile.is_local else range_ends(text)
         if ends is None:
             return []
         first, last = (canonical(self._system, end) for end in ends)
@@ -111,7 +103,7 @@ class Ranges:
             for code in self._ordered[start:stop]
             # A category that goes on past the end is not wholly inside.
             if not following.startswith(code.value) and code.value not in stems(self._system, last)
-            if code.billable or not self._system.is_us
+            if code.billable or not self._profile.billable_only
         ]
 
     @cached_property
@@ -121,9 +113,8 @@ class Ranges:
 
     def _position(self, code: str) -> str:
         """Sorts as the classification is printed."""
-        if self._system is System.ICD9CM and code.startswith("E"):
-            # The E codes follow the V codes.
-            return f"W{code}"
-        if self._system is System.ICD10CM and code[:3] in _FOLLOWS:
-            return f"{_FOLLOWS[code[:3]]}{_AFTER_ALL * 2}{code}"
+        if code[:1] == self._profile.last_letter:
+            return f"{_AFTER_ALL}{code}"
+        if earlier := self._profile.printed_after.get(code[:3]):
+            return f"{earlier}{_AFTER_ALL * 2}{code}"
         return code

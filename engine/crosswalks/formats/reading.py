@@ -6,21 +6,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from icdesk.db.codesets.codes import Classification, System
+from icdesk.db.codesets.codes import Classification
 from icdesk.db.crosswalks.clusters import Stem
 from icdesk.db.crosswalks.entries import Entry, Target
 from icdesk.db.crosswalks.rows import RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_comment
 from icdesk.engine.codesets.daggers import ASTERISK, DAGGERS
+from icdesk.engine.codesets.lookup import CodeLookup
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import table_reader
+from icdesk.engine.crosswalks.formats.code_checks import WrongSystemsError, check_fit, why_not_found
 from icdesk.engine.crosswalks.formats.export_formats import import_modules
 from icdesk.engine.crosswalks.formats.links import ColumnChoices
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import Ranges
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
-from icdesk.engine.crosswalks.formats.system_check import CodeLookup, MisfitError, check_fit
 from icdesk.engine.crosswalks.formats.unread_columns import account_of
 from icdesk.engine.files.columns import Account
 from icdesk.engine.files.members import read_members
@@ -40,7 +42,7 @@ class MapReading:
     contradictions: tuple[Fault, ...]
     """Sources kept out because their rows disagree."""
     left_out: Mapping[str, int]
-    """Rows that are no link between codes, by reason."""
+    """How many rows map no code to a code, by reason."""
     places: Mapping[str, str]
     """Where each source is first named."""
     missing_columns: frozenset[str]
@@ -88,16 +90,16 @@ def read_map(
     file, parsed = _file_that_fits(path, files, sources, targets, Ranges(source))
     account = account_of(file, parsed, sources, targets)
     unknown, by_source = [], defaultdict(list)
-    for link in parsed.links:
-        found = _looked_up(link, sources, targets)
+    for row in parsed.rows:
+        found = _looked_up(row, sources, targets)
         if isinstance(found, Fault):
             unknown.append(found)
         else:
             by_source[found.source].append(found)
-    faults = {code: fault for code, links in by_source.items() if (fault := _contradiction(links))}
-    faults |= _split_pairs(parsed.links, sources, targets)
+    faults = {code: fault for code, rows in by_source.items() if (fault := _contradiction(rows))}
+    faults |= _split_pairs(parsed.rows, sources, targets)
     faults |= _mapped_and_rejected(parsed.rejected, by_source, sources, targets)
-    states = {code: _state(links) for code, links in by_source.items() if code not in faults}
+    states = {code: _state(rows) for code, rows in by_source.items() if code not in faults}
     return MapReading(
         name=file.member.name,
         format=parsed.format,
@@ -105,7 +107,7 @@ def read_map(
         unknown=tuple(unknown),
         contradictions=tuple(faults.values()),
         left_out=dict(+parsed.left_out),
-        places={code: links[0].place for code, links in by_source.items()},
+        places={code: rows[0].place for code, rows in by_source.items()},
         missing_columns=parsed.missing_columns,
         had_scenarios=parsed.had_scenarios,
         excluded=_excluded(parsed, by_source, sources, targets),
@@ -140,7 +142,7 @@ def _file_that_fits(
         return fitting[0]
     if len(refusals) == 1:
         raise refusals[0]
-    refusals.sort(key=lambda refusal: not isinstance(refusal, MisfitError))
+    refusals.sort(key=lambda refusal: not isinstance(refusal, WrongSystemsError))
     reasons = "\n".join(map(str, refusals[:5]))
     raise IcdeskError(f"No file in {path} can be read as this map.\n{reasons}")
 
@@ -154,52 +156,52 @@ def _parse(file: MapFile) -> ParsedMap:
 
 
 def _rows_without_places(parsed: ParsedMap) -> list[FileRow]:
-    return [replace(link, place="") for link in parsed.links]
+    return [replace(row, place="") for row in parsed.rows]
 
 
 def _split_pairs(
-    links: Sequence[FileRow], sources: CodeLookup, targets: CodeLookup
+    rows: Sequence[FileRow], sources: CodeLookup, targets: CodeLookup
 ) -> dict[str, Fault]:
     """Rows are alternatives, which a dagger code and an asterisk code hardly are."""
-    if targets.system is System.OTHER:
+    if profile(targets.system).is_local:
         return {}
-    singles = [(link, t.code) for link in links for t in link.targets if not t.scenario]
-    daggered = {sources.find(link.source) for link, code in singles if code.endswith(DAGGERS)}
+    singles = [(row, t.code) for row in rows for t in row.targets if not t.scenario]
+    daggered = {sources.find(row.source) for row, code in singles if code.endswith(DAGGERS)}
     cause = (
         "has a dagger code and an asterisk code in separate rows: write the pair in one cell, "
         "or remove the marks from alternatives"
     )
     return {
-        source: Fault(link.place, f"{source} {cause}")
-        for link, code in singles
-        if code.endswith(ASTERISK) and (source := sources.find(link.source)) and source in daggered
+        source: Fault(row.place, f"{source} {cause}")
+        for row, code in singles
+        if code.endswith(ASTERISK) and (source := sources.find(row.source)) and source in daggered
     }
 
 
-def _looked_up(link: FileRow, sources: CodeLookup, targets: CodeLookup) -> FileRow | Fault:
-    source = sources.find(link.source)
+def _looked_up(row: FileRow, sources: CodeLookup, targets: CodeLookup) -> FileRow | Fault:
+    source = sources.find(row.source)
     if source is None:
-        return Fault(link.place, sources.complaint("source", link.source))
+        return Fault(row.place, why_not_found(sources, "source", row.source))
     found = []
-    for target in link.targets:
+    for target in row.targets:
         code = targets.find(target.code)
-        if code is None or not targets.knows_extensions(target.extensions):
-            return Fault(link.place, targets.complaint("target", str(target.stem)))
-        found.append(replace(target, code=code))
-    return replace(link, source=source, targets=tuple(found))
+        if code is None or not targets.knows_extension(str(target.extensions)):
+            return Fault(row.place, why_not_found(targets, "target", str(target.stem)))
+        found.append(target if code == target.code else replace(target, code=code))
+    return replace(row, source=source, targets=tuple(found))
 
 
-def _stems(link: FileRow) -> list[Stem]:
-    return [target.stem for target in link.targets]
+def _stems(row: FileRow) -> list[Stem]:
+    return [target.stem for target in row.targets]
 
 
 def _excluded(
     parsed: ParsedMap, kept: Mapping[str, list[FileRow]], sources: CodeLookup, targets: CodeLookup
 ) -> dict[str, list[FileRow]]:
-    mapped = {(source, *_stems(link)) for source, links in kept.items() for link in links}
+    mapped = {(source, *_stems(row)) for source, rows in kept.items() for row in rows}
     excluded = defaultdict(list)
-    for link in (*parsed.rejected, *parsed.withdrawn):
-        found = _looked_up(link, sources, targets)
+    for row in (*parsed.rejected, *parsed.withdrawn):
+        found = _looked_up(row, sources, targets)
         if isinstance(found, FileRow) and (found.source, *_stems(found)) not in mapped:
             excluded[found.source].append(found)
     return dict(excluded)
@@ -212,28 +214,34 @@ def _mapped_and_rejected(
     targets: CodeLookup,
 ) -> dict[str, Fault]:
     return {
-        found.source: Fault(link.place, f"this rejects what {other.place} maps")
-        for link in rejected
-        if isinstance(found := _looked_up(link, sources, targets), FileRow) and found.targets
+        found.source: Fault(row.place, f"this rejects what {other.place} maps")
+        for row in rejected
+        if isinstance(found := _looked_up(row, sources, targets), FileRow) and found.targets
         for other in kept.get(found.source, ())
         if _stems(other) == _stems(found)
     }
 
 
-def _contradiction(links: Sequence[FileRow]) -> Fault | None:
-    first = links[0]
-    status = next((link.state.status for link in links if link.state), None)
+def _contradiction(rows: Sequence[FileRow]) -> Fault | None:
+    first = rows[0]
+    status = next((row.state.status for row in rows if row.state), None)
     first_seen: dict[tuple[object, ...], Target] = {}
-    for link in links:
-        if bool(link.targets) != bool(first.targets):
-            return Fault(link.place, f"{link.source} has both a target and no map")
-        if link.state and link.state.status is not status:
-            cause = f"{link.source} is both {status} and {link.state.status}"
-            return Fault(link.place, f"{cause}: give all its rows one status")
-        for t in link.targets if len(link.targets) == 1 else ():
-            if first_seen.setdefault((t.stem, t.scenario, t.choice_list), t) != t:
-                cause = f"{link.source} maps to {t.code} twice, with different relations or flags"
-                return Fault(link.place, cause)
+    for row in rows:
+        if bool(row.targets) != bool(first.targets):
+            return Fault(row.place, f"{row.source} has both a target and no map")
+        if row.state and row.state.status is not status:
+            cause = f"{row.source} is both {status} and {row.state.status}"
+            return Fault(row.place, f"{cause}: give all its rows one status")
+        if len(row.targets) == 1:
+            (target,) = row.targets
+            earlier = first_seen.setdefault(
+                (target.stem, target.scenario, target.choice_list), target
+            )
+            if earlier != target:
+                cause = (
+                    f"{row.source} maps to {target.code} twice, with different relations or flags"
+                )
+                return Fault(row.place, cause)
     if status in _WITHOUT_TARGETS and first.targets:
         remedy = "clear the target, or make the status accepted"
         return Fault(first.place, f"{first.source} is {status} but has a target: {remedy}")
@@ -243,21 +251,21 @@ def _contradiction(links: Sequence[FileRow]) -> Fault | None:
     return None
 
 
-def _state(links: Sequence[FileRow]) -> RowState:
-    entry = _entry(links)
+def _state(rows: Sequence[FileRow]) -> RowState:
+    entry = _entry(rows)
     unsigned = RowState(Status.IMPORTED if entry.targets else Status.NO_MAP)
-    state = next((link.state for link in links if link.state), unsigned)
-    comment = "; ".join(dict.fromkeys(link.comment for link in links if link.comment))
-    check_comment(comment, links[0].place)
+    state = next((row.state for row in rows if row.state), unsigned)
+    comment = "; ".join(dict.fromkeys(row.comment for row in rows if row.comment))
+    check_comment(comment, rows[0].place)
     has_entry = entry.targets or state.status.is_decided
     return replace(state, entry=entry if has_entry else None, comment=comment)
 
 
-def _entry(links: Sequence[FileRow]) -> Entry:
+def _entry(rows: Sequence[FileRow]) -> Entry:
     """Rows are alternatives, and one with several targets is a scenario of its own."""
-    scenario = max((t.scenario for link in links for t in link.targets), default=0)
+    scenario = max((t.scenario for row in rows for t in row.targets), default=0)
     targets: list[Target] = []
-    for together in dict.fromkeys(link.targets for link in links):
+    for together in dict.fromkeys(row.targets for row in rows):
         if len(together) > 1:
             scenario += 1
             targets += [

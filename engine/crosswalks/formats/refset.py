@@ -55,9 +55,9 @@ def read(file: MapFile) -> ParsedMap | None:
             rows.append(row.with_cells(withdrawn=row["withdrawn"] or "inactive"))
     left_out = Counter({"replaced by a later version": len(table.rows) - len(current)})
     for members in by_source.values():
-        plain = list(_in_standard_columns(members))
-        left_out["no target, beside a row that has one"] += len(members) - len(plain)
-        rows += plain
+        converted = list(_in_standard_columns(members))
+        left_out["no target, beside a row that has one"] += len(members) - len(converted)
+        rows += converted
     parsed = parse_rows_of_given_systems("SNOMED CT map", rows, file)
     parsed.left_out.update(left_out)
     missing_columns = ["relation", "approximate", *([] if "group" in table.roles else ["scenario"])]
@@ -86,17 +86,19 @@ def _is_active(row: TableRow) -> bool:
 def _in_standard_columns(members: Sequence[TableRow]) -> Iterator[TableRow]:
     """Each group gives one required code. What depends on a rule is for a person to judge."""
     members = sorted(members, key=lambda row: (count_in(row, "group"), count_in(row, "priority")))
-    is_open = any(
+    needs_judging = any(
         header_key(r["rule"]) not in _ALWAYS or r["target"].endswith("?") for r in members
     )
-    comment = "; ".join(filter(None, (_remark(row, is_open=is_open) for row in members)))
-    shared = {"status": Status.FLAGGED if is_open else Status.IMPORTED, "comment": comment}
+    comment = "; ".join(
+        filter(None, (_remark(row, needs_judging=needs_judging) for row in members))
+    )
+    shared = {"status": Status.FLAGGED if needs_judging else Status.IMPORTED, "comment": comment}
     mapped = [row for row in members if row["target"]]
     if not mapped:
         yield members[0].with_cells(target="no map", **shared)
     groups = list(dict.fromkeys(count_in(row, "group") for row in mapped))
     for row in mapped:
-        if groups[1:]:
+        if len(groups) > 1:
             choice_list = groups.index(count_in(row, "group")) + 1
             row = row.with_cells(scenario="1", choice_list=str(choice_list))
         # S52.209? and T07.XXX? leave the seventh character to the coder.
@@ -104,13 +106,13 @@ def _in_standard_columns(members: Sequence[TableRow]) -> Iterator[TableRow]:
         yield row.with_cells(target=code, **shared)
 
 
-def _remark(row: TableRow, *, is_open: bool) -> str:
+def _remark(row: TableRow, *, needs_judging: bool) -> str:
     target, rule = row["target"] or "no map", header_key(row["rule"])
     advice = [part.strip() for part in row["advice"].split("|")]
     advice = [part for part in advice if part and not part.startswith("ALWAYS ")]
     if rule not in _ALWAYS:
         return f"{target} if {row['rule']}"
-    if rule == _OTHERWISE and is_open:
+    if rule == _OTHERWISE and needs_judging:
         return f"otherwise {target}"
     if target.endswith("?"):
         advice.append("needs a seventh character")

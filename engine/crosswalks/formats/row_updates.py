@@ -1,4 +1,4 @@
-"""What an import does to one row of a map."""
+"""Merging what a file says of a source code into that code's row of the map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -53,11 +53,13 @@ def with_missing_columns_kept(
         )
     return replace(
         state,
-        entry=Entry(tuple(_qualified(t, old.get(t.stem, t), missing_columns) for t in targets)),
+        entry=Entry(
+            tuple(_with_relation_kept(t, old.get(t.stem, t), missing_columns) for t in targets)
+        ),
     )
 
 
-def _qualified(new: Target, old: Target, missing_columns: frozenset[str]) -> Target:
+def _with_relation_kept(new: Target, old: Target, missing_columns: frozenset[str]) -> Target:
     if "relation" in missing_columns and (
         "approximate" in missing_columns or new.approximate == old.approximate
     ):
@@ -69,7 +71,11 @@ def _qualified(new: Target, old: Target, missing_columns: frozenset[str]) -> Tar
 
 def _signed(state: RowState, row: Row | None, user: str, at: str) -> RowState:
     """The importer answers for what is unsigned, and for what was edited under an old signature."""
-    if row and row.entry is not None and _content(state.entry) != _content(row.entry):
+    if (
+        row
+        and row.entry is not None
+        and _targets_and_relations(state.entry) != _targets_and_relations(row.entry)
+    ):
         old = row.state
         # A spreadsheet drops a time's seconds, so only a later time is a new signature.
         if state.decided_by == old.decided_by and state.decided_at <= old.decided_at:
@@ -81,7 +87,7 @@ def _signed(state: RowState, row: Row | None, user: str, at: str) -> RowState:
     return replace(state, decided_by=user, decided_at=at, method=state.method or KIND)
 
 
-def _content(entry: Entry | None) -> object:
+def _targets_and_relations(entry: Entry | None) -> object:
     targets = entry.targets if entry else ()
     return Entry(targets).meaning, {(t.code, t.relation, t.approximate) for t in targets}
 
@@ -105,18 +111,18 @@ def update_for_rejection(
         return None
     held = stems_of(row.targets)
     is_no_map = row.state.status.is_decided and not held
-    hits = [
+    matching = [
         link for link in excluded if (stems_of(link.targets) <= held if link.targets else is_no_map)
     ]
-    if not hits:
+    if not matching:
         return None
-    codes = list(dict.fromkeys(target.code for link in hits for target in link.targets))
+    codes = list(dict.fromkeys(target.code for link in matching for target in link.targets))
     state = states.reopened(row.state)
     for code in codes:
         state = states.rejecting(replace(row, state=state), code)
     rejected = ", ".join(codes) or "no map"
     reasons = [row.state.comment, f"An imported file rejects {rejected}"]
-    reasons += [link.comment for link in hits]
+    reasons += [link.comment for link in matching]
     comment = "; ".join(dict.fromkeys(filter(None, reasons)))
     state = replace(state, status=Status.FLAGGED, comment=comment)
     return RowUpdate(row.source.value, row, state, _effect(row.state, state, overwrite), rejected)
@@ -139,7 +145,7 @@ def respecting_double_review(update: RowUpdate, share: float) -> RowUpdate:
 def _merged(row: Row, new: RowState) -> RowState:
     """The file's state, keeping whatever it merely repeats or does not mention."""
     old, comment = row.state, new.comment or row.state.comment
-    is_same_entry = _content(new.entry) == _content(row.entry)
+    is_same_entry = _targets_and_relations(new.entry) == _targets_and_relations(row.entry)
     if is_same_entry and _comparable_status(new.status) == _comparable_status(old.status):
         return replace(old, comment=comment)
     if is_same_entry and not old.status.is_decided and not new.status.is_decided:

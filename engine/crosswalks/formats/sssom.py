@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 from icdesk.db.codesets.codes import CodeSet, System
 from icdesk.db.crosswalks.entries import Relation, Target
 from icdesk.db.crosswalks.rows import Map, Row, Status
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.editions import Edition
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
@@ -81,7 +82,6 @@ _DESCRIPTIVE_COLUMNS = (
 _INVERSES = {Relation.BROADER: Relation.NARROWER, Relation.NARROWER: Relation.BROADER}
 # Not parsed as YAML, which the header no longer is once a spreadsheet has quoted and padded it.
 _EXPANSION = re.compile(r"""(?<![\w.-])([\w.-]+)["']*: +["']*((?:https?://|urn:)[^\s"',}]+)""")
-_BIOPORTAL = (System.ICD9CM, System.ICD10CM, System.ICD10, System.ICD10PCS)
 _METADATA = re.compile(r'(?:\s*"?#[^\r\n]*)*')
 
 
@@ -106,12 +106,12 @@ WRITER = Writer(
 def _prefix(code_set: CodeSet, edition: Edition) -> str:
     if edition is Edition.GERMAN:
         return "ICD10GM"
-    is_local = edition is Edition.NATIONAL or code_set.system is System.OTHER
-    return f"codes{code_set.id}" if is_local else code_set.system.upper()
+    standard = None if edition is Edition.NATIONAL else profile(code_set.system).sssom_prefix
+    return standard or f"codes{code_set.id}"
 
 
 def _expansion(code_set: CodeSet, edition: Edition) -> str:
-    if code_set.system in _BIOPORTAL and edition is Edition.STANDARD:
+    if profile(code_set.system).is_in_bioportal and edition is Edition.STANDARD:
         return f"http://purl.bioontology.org/ontology/{_prefix(code_set, edition)}/"
     return f"{uri_of(code_set, edition)}/"
 
@@ -214,7 +214,7 @@ def _split(identifier: str) -> tuple[str, str]:
 
 def _code(identifier: str, system: System) -> str:
     """A local code set may hold whole CURIEs, so its codes keep their prefix."""
-    is_whole = system is System.OTHER and "://" not in identifier
+    is_whole = profile(system).is_local and "://" not in identifier
     return unquote(identifier if is_whole else _split(identifier)[1])
 
 
@@ -222,13 +222,14 @@ def _system_name(identifier: str, expansions: Mapping[str, str]) -> str:
     """What the `curie_map` makes of the prefix, unless the prefix itself says more."""
     prefix = _split(identifier)[0]
     expansion = expansions.get(prefix, prefix)
-    by_prefix, by_expansion = (system_named(name, System.OTHER) for name in (prefix, expansion))
-    # Published files expand ICD10CM to WHO's browser, and FHIR has one URI for all of ICD-9-CM.
-    is_finer = (by_prefix, by_expansion) == (System.ICD9PCS, System.ICD9CM) or (
-        by_expansion is System.ICD10 and by_prefix in (System.ICD10CM, System.ICD10AM)
-    )
-    is_only_name = by_expansion is System.OTHER and by_prefix is not System.OTHER
-    return prefix if is_finer or is_only_name else expansion
+    by_prefix = profile(system_named(prefix, System.OTHER))
+    by_expansion = profile(system_named(expansion, System.OTHER))
+    if by_prefix.is_local or by_prefix is by_expansion:
+        return expansion
+    # FHIR has one URI for all of ICD-9-CM, and published files expand ICD10CM to WHO's browser.
+    shares_uri = by_prefix.is_procedures and by_prefix.fhir_uri == by_expansion.fhir_uri
+    is_edition = by_expansion.has_national_editions and by_prefix.family == by_expansion.family
+    return prefix if by_expansion.is_local or shares_uri or is_edition else expansion
 
 
 def _with_systems(row: tables.TableRow, expansions: Mapping[str, str]) -> tables.TableRow:
@@ -260,7 +261,7 @@ def _in_standard_columns(
     target_system, target = row["target_system"], _code(row["target"], file.target)
     if row["target"] == _NO_TERM:
         # object_source names a publication, so only an ICD's name there tells the system.
-        is_named = system_named(row["object_source"], file.target) is not System.OTHER
+        is_named = not profile(system_named(row["object_source"], file.target)).is_local
         target_system, target = row["object_source"] if is_named else "", "no map"
     reviewer = filled(row["reviewer"])
     is_reviewed = (

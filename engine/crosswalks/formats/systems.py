@@ -1,4 +1,4 @@
-"""The names that other formats give to code systems."""
+"""The URIs and labels by which map files name code systems, and choosing rows by them."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from icdesk.db.codesets.codes import CodeSet, System
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.systems import PROFILES, profile
 from icdesk.engine.crosswalks.formats.editions import Edition
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
@@ -19,44 +20,25 @@ from icdesk.engine.files.tables import TableRow
 NAMESPACE = "https://icdesk.invalid/"
 """For what only icdesk names. Both standards want a URL, and this one can never be anybody's."""
 
-_URIS = {
-    System.ICD9CM: "http://hl7.org/fhir/sid/icd-9-cm",
-    System.ICD9PCS: "http://hl7.org/fhir/sid/icd-9-cm",
-    System.ICD10CM: "http://hl7.org/fhir/sid/icd-10-cm",
-    System.ICD10PCS: "http://www.cms.gov/Medicare/Coding/ICD10",
-    System.ICD10AM: "http://hl7.org/fhir/sid/icd-10-am",
-    System.ICD10: "http://hl7.org/fhir/sid/icd-10",
-    System.ICD11: "http://id.who.int/icd/release/11/mms",
-}
 _GERMAN_URI = "http://fhir.de/CodeSystem/bfarm/icd-10-gm"
-# The first that matches a name without its punctuation. The numbers end HL7's OIDs.
-_NAMES = {
-    System.OTHER: "icdeskinvalid",
-    System.ICD9PCS: "icd9(pcs|proc)|1138836104$",
-    System.ICD9CM: "icd9|1138836103$",
-    System.ICD10CM: "icd10(cm|us)|113883690$",
-    System.ICD10PCS: "icd10pcs|codingicd10|11388364$",
-    System.ICD10AM: "icd10am",
-    System.ICD10: "icd10|11388363$",
-    System.ICD11: "icd(release)?11",
-}
 
 
 def uri_of(code_set: CodeSet, edition: Edition = Edition.STANDARD) -> str:
     if edition is Edition.GERMAN:
         return _GERMAN_URI
-    if edition is Edition.STANDARD and code_set.system in _URIS:
-        return _URIS[code_set.system]
+    if edition is Edition.STANDARD and (uri := profile(code_set.system).fhir_uri):
+        return uri
     return f"{NAMESPACE}codes/{quote(code_set.name, safe='')}"
 
 
 @lru_cache(maxsize=256)
 def system_named(name: str, given: System) -> System:
     """The system behind a URI, a prefix or a label. A name that can mean the given one does."""
-    if name == _URIS.get(given):
+    if name == profile(given).fhir_uri:
         return given
     bare = header_key(name)
-    found = next((s for s, pattern in _NAMES.items() if re.search(pattern, bare)), System.OTHER)
+    matching = (system for system, rules in PROFILES.items() if re.search(rules.name_pattern, bare))
+    found = next(matching, System.OTHER)
     # "ICD-10" is also what people call their national modification.
     return given if re.fullmatch(r"icd\d+", bare) and given.startswith(bare) else found
 
@@ -84,7 +66,7 @@ def parse_rows_of_given_systems(format: str, rows: Sequence[TableRow], file: Map
         systems = list(named.values()) or [given]
         best = next((s for s in (given, System.OTHER) if s in systems), systems[0])
         names = [name for name, system in named.items() if system is best]
-        if best is System.OTHER and len(names) > 1:
+        if profile(best).is_local and len(names) > 1:
             raise IcdeskError(
                 f"{file.member.name} mixes the codes of {names[0][:60]!r} and {names[1][:60]!r}, "
                 "and which are meant cannot be told. Keep only the rows of one."

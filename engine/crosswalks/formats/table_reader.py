@@ -1,4 +1,4 @@
-"""Anybody's table with a column of sources and a column of targets, and ours, edited or not."""
+"""Reading any table with a source column and a target column, such as icdesk's own export."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.links import ColumnRole
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
@@ -25,7 +26,8 @@ _COLUMNS = {name: [name] for name in MAP_COLUMNS if not name.endswith("_code")} 
     "flags": ["flags"],
     "rank": ["rank"],
 }
-# Three of these mark a table as our own export.
+# A table with this many of these columns is taken for icdesk's own export.
+_MIN_OWN_EXPORT_COLUMNS = 3
 _OWN_EXPORT_COLUMNS = frozenset(
     ["confidence", "method", "decided_by", "decided_at", "source_release", "target_release"]
 )
@@ -33,13 +35,13 @@ _GEM_FLAGS = re.compile(r"0{1,5}|[01]{1,3}\d\d")
 
 
 def read(file: MapFile) -> ParsedMap:
-    sources = _names(_SOURCE, file.source, file.target)
-    targets = _names(_TARGET, file.target, file.source)
+    sources = _header_names(_SOURCE, file.source, file.target)
+    targets = _header_names(_TARGET, file.target, file.source)
     seconds = [*(f"{name}2" for name in targets), "asterisk", "asterisk_code"]
     wanted = {"source": sources, "target": targets, "second target": seconds}
     reviewed = reviewed_table(file, wanted | _COLUMNS, ("source", "target"))
     rows, roles = reviewed.table.rows, reviewed.table.roles
-    is_own_export = len(roles & _OWN_EXPORT_COLUMNS) >= 3
+    is_own_export = len(roles & _OWN_EXPORT_COLUMNS) >= _MIN_OWN_EXPORT_COLUMNS
     _check_columns(file.member.name, roles, is_own_export)
     unused = {"second target", "flags", *reviewed.unused}
     if not is_own_export:
@@ -122,13 +124,13 @@ def _with_gem_flags(row: TableRow) -> TableRow:
     )
 
 
-def _names(words: Sequence[str], system: System, other: System) -> list[str]:
+def _header_names(words: Sequence[str], system: System, other: System) -> list[str]:
     """Headers for one side, such as source_code, ICD-9-CM or icd9_cd, that cannot mean the other.
 
     A system's name comes before a bare `source`, which may say where a row came from.
     """
     short, other_short = (re.sub(r"(cm|am|pcs)$", "", of.value) for of in (system, other))
-    own = [] if system in (other, System.OTHER) else [system.value]
+    own = [] if system is other or profile(system).is_local else [system.value]
     own += [short] if own and short not in (other_short, system.value) else []
     return [
         f"{words[0]}_code",

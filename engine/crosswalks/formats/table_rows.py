@@ -1,4 +1,7 @@
-"""What a row says, once a format's reader has put its cells under the names of our own columns."""
+"""Reading the status, relation and targets of table rows, for every format.
+
+A format's reader first puts each cell under the name that icdesk's own table has for it.
+"""
 
 import re
 from collections import Counter
@@ -14,6 +17,7 @@ from icdesk.db.limits import check_comment, check_name, check_title
 from icdesk.engine.codesets.daggers import dual_codes
 from icdesk.engine.codesets.formats.user_table import code_in
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.map_file import STRUCK_OUT, MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
@@ -73,7 +77,7 @@ def parse_rows(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMa
     rows = [_within_limits(_without_placeholders(row)) for row in rows]
     has_statuses = any(row["status"] for row in rows)
     titled = {(row[side], row[f"{side}_title"]) for row in rows for side in ("source", "target")}
-    counting, rejected, withdrawn, left_out = [], [], [], Counter[str]()
+    in_force, rejected, withdrawn, left_out = [], [], [], Counter[str]()
     for row in rows:
         if row["withdrawn"]:
             withdrawn.append(row)
@@ -84,13 +88,13 @@ def parse_rows(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMa
                 "not approved" if header_key(row["status"]) == _NOT_APPROVED else "rejected"
             ] += 1
         elif row["target"] or row["status"] or _is_no_map(row):
-            counting.append(row)
+            in_force.append(row)
         else:
             # A blank cell is as likely unfinished work as a finding that there is no target.
             left_out["the target is blank"] += 1
-    _refuse_broken_combinations(counting, [*rejected, *withdrawn], file.source)
-    times = times_in(counting, "decided_at")
-    with_status = {canonical(file.source, row["source"]) for row in counting if row["status"]}
+    _refuse_broken_combinations(in_force, [*rejected, *withdrawn], file.source)
+    times = times_in(in_force, "decided_at")
+    with_status = {canonical(file.source, row["source"]) for row in in_force if row["status"]}
 
     def link(row: TableRow) -> FileRow:
         source = _code_cell(row, "source", file.source)
@@ -99,7 +103,7 @@ def parse_rows(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMa
         else:
             # Where other sources have a status, one that has none is not decided.
             state = None if canonical(file.source, source) in with_status else RowState()
-        targets = _qualified(row, _targets(row, file.target))
+        targets = _with_row_attributes(row, _targets(row, file.target))
         return FileRow(row.place, source, targets, state, row["comment"])
 
     def excluded_row(row: TableRow) -> FileRow:
@@ -109,7 +113,7 @@ def parse_rows(format: str, rows: Sequence[TableRow], file: MapFile) -> ParsedMa
     struck = (row for row in withdrawn if row["withdrawn"] == STRUCK_OUT)
     return ParsedMap(
         format,
-        list(map(link, counting)),
+        list(map(link, in_force)),
         left_out,
         titled=frozenset(titled),
         rejected=tuple(map(excluded_row, rejected)),
@@ -127,18 +131,18 @@ def pair_in(row: TableRow) -> Fault:
 
 
 def _refuse_broken_combinations(
-    counting: Sequence[TableRow], gone: Sequence[TableRow], system: System
+    in_force: Sequence[TableRow], excluded: Sequence[TableRow], system: System
 ) -> None:
     """What is left of "A and B" without B is not "A"."""
 
     def scenario(row: TableRow) -> tuple[str, str]:
         return canonical(system, row["source"]), whole(row["scenario"])
 
-    parts = [row for row in gone if whole(row["scenario"]) not in ("", "0")]
+    parts = [row for row in excluded if whole(row["scenario"]) not in ("", "0")]
     if not parts:
         return
-    scenarios = set(map(scenario, counting))
-    choice_lists = {(scenario(row), whole(row["choice_list"])) for row in counting}
+    scenarios = set(map(scenario, in_force))
+    choice_lists = {(scenario(row), whole(row["choice_list"])) for row in in_force}
     for row in parts:
         is_emptied = (scenario(row), whole(row["choice_list"])) not in choice_lists
         if is_emptied and scenario(row) in scenarios:
@@ -180,7 +184,7 @@ def _targets(row: TableRow, system: System) -> tuple[Target, ...]:
 
 def targets_in_cell(text: str, system: System) -> tuple[Target, ...]:
     """The codes that one cell requires: one code, a dagger-asterisk pair, or an ICD-11 cluster."""
-    if system is not System.ICD11:
+    if not profile(system).has_clusters:
         return tuple(map(Target, dual_codes(text, system)))
     cluster = Cluster.parse(text)
     if cluster is None:
@@ -217,7 +221,7 @@ def _state(row: TableRow, times: Mapping[str, str]) -> RowState | None:
     )
 
 
-def _qualified(row: TableRow, targets: tuple[Target, ...]) -> tuple[Target, ...]:
+def _with_row_attributes(row: TableRow, targets: tuple[Target, ...]) -> tuple[Target, ...]:
     if not targets:
         return ()
     relation = relation_named(row["relation"]) if row["relation"] else Relation.UNSPECIFIED
@@ -235,7 +239,7 @@ def _qualified(row: TableRow, targets: tuple[Target, ...]) -> tuple[Target, ...]
             f"{row.place}: a combination needs both a scenario and a choice_list. "
             "Number both from 1, or make both 0."
         )
-    if targets[1:]:
+    if len(targets) > 1:
         if scenario:
             raise IcdeskError(
                 f"{row.place}: a choice list cannot hold the combination {row['target'][:40]!r}. "

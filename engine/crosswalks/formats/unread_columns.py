@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.lookup import CodeLookup
 from icdesk.engine.crosswalks.formats.map_file import STRUCK_OUT, MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
-from icdesk.engine.crosswalks.formats.system_check import CodeLookup
 from icdesk.engine.files.columns import Account, ColumnRules, UnreadColumnsError
 from icdesk.engine.files.text import DecodedText
 

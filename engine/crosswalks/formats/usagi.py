@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.remarks import Remark
@@ -29,6 +29,7 @@ _COLUMNS = {
     "vocabulary": ["targetVocabularyId", "vocabularyId"],
 }
 _DESCRIPTIVE_COLUMNS = (
+    "matchScore",
     *("sourceFrequency", "sourceAutoAssignedConceptIds", "conceptName", "domainId", "createdBy"),
     *("createdOn", "assignedReviewer", "targetConceptName", "targetDomainId", "targetChildCount"),
     *("targetStandardConcept", "targetParentCount", "targetConceptClassId", "targetValidStartDate"),
@@ -57,7 +58,7 @@ def read(file: MapFile) -> ParsedMap | None:
             ambiguous.append(pair_in(row))
             row = row.with_cells(relation="")
         by_source[row["source"], row["target_system"]].append(row)
-    rows = [row for rows in by_source.values() for row in _joined(rows)]
+    rows = [row for rows in by_source.values() for row in _as_one_combination(rows)]
     parsed = parse_rows_of_given_systems("Usagi", rows, file)
     parsed.left_out.update(left_out)
     heading = "WIDER and NARROWER, read as unspecified since Usagi's users mean them either way"
@@ -75,7 +76,7 @@ def _in_standard_columns(row: TableRow, file: MapFile, has_codes: bool) -> Table
         target = "no map"
     elif has_codes:
         target = row["target"]
-    elif file.target is not System.OTHER and concept.isdecimal():
+    elif not profile(file.target).is_local and concept.isdecimal():
         raise IcdeskError(
             f"{row.place}: the target is the OMOP concept id {concept[:20]}, which is no "
             f"{file.target.label} code. In Usagi, use File > Export for review, which adds the "
@@ -99,7 +100,7 @@ def _in_standard_columns(row: TableRow, file: MapFile, has_codes: bool) -> Table
     )
 
 
-def _joined(rows: list[TableRow]) -> list[TableRow]:
+def _as_one_combination(rows: list[TableRow]) -> list[TableRow]:
     """OMOP writes a record for each of a source's targets, so all of them are required.
 
     The equivalence is then that of the whole, and of no part.

@@ -80,19 +80,19 @@ def apply_map(
         if output == STDOUT and path.is_file():
             # What is printed cannot be taken back, so any refusal must come first.
             with reading(path, columns, encoding) as file:
-                trial = _Stream(file, recoder, selection, split=split)
+                trial = _RecodingPass(file, recoder, selection, split=split)
                 deque(trial.rows(), maxlen=0)
                 trial.checked(store, mixed)
         with reading(path, columns, encoding) as file:
-            stream = _Stream(file, recoder, selection, split=split)
+            recoding = _RecodingPass(file, recoder, selection, split=split)
             # The file may be patients' records. Bytes that are not UTF-8 pass through as they are.
             with text_output(output, private=True, errors="surrogateescape") as out:
                 # Without the mark, Excel no longer opens the file as UTF-8.
                 out.write(BOM if file.has_bom else "")
                 writer = csv.writer(out, delimiter=file.separator)
-                writer.writerow(stream.header)
-                writer.writerows(stream.rows())
-                return stream.checked(store, mixed)
+                writer.writerow(recoding.header)
+                writer.writerows(recoding.rows())
+                return recoding.checked(store, mixed)
 
 
 def summary_lines(applied: Applied) -> Iterator[str]:
@@ -112,7 +112,7 @@ def summary_lines(applied: Applied) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in applied.warnings)
 
 
-class _Stream:
+class _RecodingPass:
     """One pass over a file."""
 
     def __init__(
@@ -132,8 +132,8 @@ class _Stream:
         self._read = self._skipped = self._extra = 0
 
     def rows(self) -> Iterator[list[str]]:
-        """The hot loop: a cell costs one look-up, and is counted in a list held with its answer."""
-        columns = [(column.place, column.answers, column.learn) for column in self._columns]
+        """The hot loop: a cell costs one look-up, and is counted in a list held with its result."""
+        columns = [(column.place, column.results, column.recode) for column in self._columns]
         selected = self._selection.values if self._selection else None
         versions, width, read = self._versions.values, len(self._file.header), 0
         further: Sequence[Cells] = ()
@@ -141,7 +141,7 @@ class _Stream:
             if len(row) != width:
                 if any(row[width:]):
                     raise csv.Error
-                if not row[1:] and not "".join(row).strip():
+                if len(row) <= 1 and not "".join(row).strip():
                     continue
                 row = (row + [""] * width)[:width]
             read += 1
@@ -152,8 +152,8 @@ class _Stream:
             for place, seen in versions:
                 if row[place] not in seen:
                     self._versions.note(seen, row[place])
-            for place, answers, learn in columns:
-                cells, further, count = answers.get(row[place]) or learn(row[place])
+            for place, results, recode in columns:
+                cells, further, count = results.get(row[place]) or recode(row[place])
                 count[0] += 1
                 row += cells
             yield row
@@ -168,7 +168,7 @@ class _Stream:
         unmapped: Counter[str] = Counter()
         warnings: list[str] = []
         for column in self._columns:
-            column.count()
+            column.add_up()
             outcomes += column.outcomes
             unmapped += column.unmapped
             warnings += self._check(store, column, mixed)
@@ -176,7 +176,9 @@ class _Stream:
         self._refuse_if_nothing_fits(outcomes, lists)
         outcomes += {Outcome.SKIPPED.value: self._skipped * len(self._columns)}
         return Applied(
-            *(self._read, self._read + self._extra, dict(outcomes)),
+            rows_read=self._read,
+            rows_written=self._read + self._extra,
+            outcomes=dict(outcomes),
             unmapped=dict(unmapped.most_common(_EXAMPLES)),
             encoding=self._file.encoding,
             warnings=tuple(dict.fromkeys(warnings)),
@@ -188,12 +190,15 @@ class _Stream:
         system, place = recoder.source.system, f"{self._file.name}, column {column.name}"
         yield from check_mixture(column.name, system, recoded, unknown, self._versions, mixed)
         yield from check_zeros(store, recoder, place, recoded, unknown + column.not_in_map)
-        for written, fate in ((recoded, "were recoded as that code"), (unknown, "are unknown")):
+        for written, consequence in (
+            (recoded, "were recoded as that code"),
+            (unknown, "are unknown"),
+        ):
             if count := sum(n for text, n in written.items() if recoder.differs_in_case(text)):
                 yield (
                     f"Cells of {column.name!r} that match a code of {recoder.source.name} only in "
-                    f"another letter case {fate}: {count:,}. In some code sets, such as Read "
-                    "codes, the case makes another code."
+                    f"another letter case {consequence}: {count:,}. In some code sets, such as "
+                    "Read codes, the case makes another code."
                 )
 
     def _refuse_if_nothing_fits(self, outcomes: Counter[str], lists: int) -> None:

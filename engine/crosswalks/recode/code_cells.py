@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from icdesk.db.codesets.codes import System
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.systems import profile
 
 # Quotes after a padded separator, and the ways to keep a spreadsheet from making a number.
 _WRAPPED = re.compile(r'\s*(?:=?"([^"]*)"|\'([^\']*)\'?)\s*')
@@ -14,11 +15,7 @@ _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
 _UK_PADDED = re.compile(r"([A-Z]\d\d)(?:\.?X-*[DA]?|\.?-+)|([A-Z]\d{3,4})-*[DA]?|([A-Z][\d.]+)-+")
 # A comma before a last digit or two is a spreadsheet's decimal comma: 250,01 is not two codes.
 _ICD_COMMA = r",(?!\d\d?(?![\w.]))"
-_LIST_SEPARATORS = {
-    System.OTHER: re.compile(r"[,;|\r\n]"),
-    # A slash joins the codes of one ICD-11 cluster.
-    System.ICD11: re.compile(r"[,;|\r\n]"),
-}
+_LIST_SEPARATOR = re.compile(r"[,;|\r\n]")
 _ICD_LIST_SEPARATOR = re.compile(rf"{_ICD_COMMA}|[;|/\r\n]")
 
 
@@ -30,7 +27,7 @@ def unwrapped(cell: str) -> str:
 def spellings(system: System, written: str) -> list[str]:
     """The stored spellings that a written code may stand for, the most literal first."""
     literal = canonical(system, written)
-    if system in (System.ICD10, System.ICD10AM):
+    if profile(system).has_nhs_padding:
         padded = _UK_PADDED.fullmatch(written.upper())
         if padded and (plain := canonical(system, "".join(padded.groups("")))) != literal:
             return [literal, plain]
@@ -43,11 +40,14 @@ def listed_codes(system: System, text: str, is_known: Callable[[str], bool]) -> 
         return [text]
     if bracketed := _BRACKETED.fullmatch(text):
         text = "".join(bracketed.groups(""))
+    # A slash may be part of a local code, and joins the stems of one cluster.
+    keeps_slash = profile(system).is_local or profile(system).has_clusters
+    separator = _LIST_SEPARATOR if keeps_slash else _ICD_LIST_SEPARATOR
     items = []
-    for part in _LIST_SEPARATORS.get(system, _ICD_LIST_SEPARATOR).split(text):
+    for part in separator.split(text):
         item = unwrapped(part)
         words = [unwrapped(word) for word in part.split()]
         # In "Fell from 250 cm", 250 is no code.
-        is_list = words[1:] and not is_known(item) and all(map(is_known, words))
+        is_list = len(words) > 1 and not is_known(item) and all(map(is_known, words))
         items += words if is_list else [item]
     return [item for item in items if item] or [""]

@@ -6,8 +6,7 @@ from collections import Counter
 from icdesk.db.codesets import code_sets
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.crosswalks.formats.remarks import Fault
-from icdesk.engine.crosswalks.formats.system_check import CodeLookup, has_kept_zeros, refuse_damaged
+from icdesk.engine.codesets.lookup import CodeLookup, has_kept_zeros, refuse_damaged
 from icdesk.engine.crosswalks.recode.recoding import Recoder
 
 _CATEGORY_DIGITS = 3
@@ -17,11 +16,11 @@ _WHOLE_DECIMAL = re.compile(r"(\d{4,7})\.0")
 
 
 def check_zeros(
-    store: Store, recoder: Recoder, column: str, recoded: Counter[str], others: Counter[str]
+    store: Store, recoder: Recoder, column: str, recoded: Counter[str], not_recoded: Counter[str]
 ) -> list[str]:
     """Returns warnings, or refuses: if zeros were lost, the rows that did map are suspect too."""
-    numbers = [text for text in (*recoded, *others) if _NUMBER.fullmatch(text)]
-    for number in others:
+    numbers = [text for text in (*recoded, *not_recoded) if _NUMBER.fullmatch(text)]
+    for number in not_recoded:
         if (found := _WHOLE_DECIMAL.fullmatch(number)) and recoder.source_code(found[1]):
             raise IcdeskError(
                 f"The codes of {column} were saved as decimal numbers ({number} for {found[1]}), "
@@ -30,9 +29,9 @@ def check_zeros(
     if not numbers:
         return []
     if has_kept_zeros(numbers):
-        return _warn_of_partial_loss(recoder, column, others)
-    lexicon = CodeLookup(code_sets.load(store, recoder.source))
-    refuse_damaged(column, lexicon.damaged([(column, number) for number in numbers], ()))
+        return _warn_of_partial_loss(recoder, column, not_recoded)
+    lookup = CodeLookup(code_sets.load(store, recoder.source))
+    refuse_damaged(column, lookup.damaged([(column, number) for number in numbers], ()))
     doubtful = _with_longer_code(recoder, recoded)
     # Where the longer codes have their dots, 311 is not what is left of 031.1.
     is_dotted = any("." in number for number in numbers) and not any(map(_is_undotted, numbers))
@@ -40,8 +39,8 @@ def check_zeros(
         return []
     # 389 is a heading, and also what is left of 0389. A column of full codes has no headings.
     headings = [
-        Fault(column, f"{number} may have been {longer}")
-        for number, longer in _with_longer_code(recoder, others).items()
+        f"{column}: {number} may have been {longer}"
+        for number, longer in _with_longer_code(recoder, not_recoded).items()
         if not _is_billable(recoder, number)
     ]
     if any(_is_billable(recoder, number) for number in doubtful):
@@ -54,9 +53,9 @@ def check_zeros(
     ]
 
 
-def _warn_of_partial_loss(recoder: Recoder, column: str, others: Counter[str]) -> list[str]:
+def _warn_of_partial_loss(recoder: Recoder, column: str, not_recoded: Counter[str]) -> list[str]:
     """As when files are joined, of which only one has been through a spreadsheet."""
-    unknown = Counter({text: n for text, n in others.items() if not recoder.source_code(text)})
+    unknown = Counter({text: n for text, n in not_recoded.items() if not recoder.source_code(text)})
     shortened = _with_longer_code(recoder, unknown)
     if not shortened:
         return []

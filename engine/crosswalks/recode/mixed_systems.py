@@ -9,20 +9,14 @@ from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code
 from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.systems import profile
 
-_STRAY_SHARE = 0.001
+_MIN_MIXED_SHARE = 0.001
 """Fewer codes of the other system than this are taken for slips, and only warned of."""
 _MOST_VERSION_VALUES = 20
 
 _DIAGNOSES = {9: System.ICD9CM, 10: System.ICD10CM, 11: System.ICD11}
 _PROCEDURES = {9: System.ICD9PCS, 10: System.ICD10PCS}
-_ICD10_EDITIONS = (System.ICD10CM, System.ICD10, System.ICD10AM)
-_RIVALS = {
-    System.ICD9CM: System.ICD10CM,
-    System.ICD9PCS: System.ICD10PCS,
-    System.ICD10PCS: System.ICD9PCS,
-} | dict.fromkeys(_ICD10_EDITIONS, System.ICD9CM)
-_ICD9_EXTERNAL_CAUSE = re.compile(r"E(0[0-2]\d|030|[89]\d\d)")
 _PLACEHOLDER = re.compile(r"([09])(\.?\1)*")
 _VERSION_HEADER = re.compile(
     r"^(icd|ver|version|revision|system|vocabulary|vocabularyid)\d*$"
@@ -56,13 +50,15 @@ class MixedSystemsError(IcdeskError):
 def could_be_of(system: System, written: str) -> bool:
     """By its shape, since the other system's codes need not be in the database."""
     code = canonical(system, written)
-    if system is System.ICD9CM and code.startswith("E") and not _ICD9_EXTERNAL_CAUSE.match(code):
+    unassigned = profile(system).unassigned_codes
+    if unassigned and unassigned.match(code):
         return False
     return is_code(system, code)
 
 
-def is_shared_with_rival(source: System, written: str) -> bool:
-    return source in _RIVALS and could_be_of(_RIVALS[source], written)
+def could_be_of_other_revision(source: System, written: str) -> bool:
+    other = profile(source).mixed_with
+    return other is not None and could_be_of(other, written)
 
 
 class VersionColumns:
@@ -98,7 +94,9 @@ class VersionColumns:
         for place, values in self.values:
             name = self._header[place].strip()
             named = _systems_named(values, source, takes_numbers=place in self._by_header)
-            own = sorted(value for value, system in named.items() if _is_same(system, source))
+            own = sorted(
+                value for value, system in named.items() if _is_same_family(system, source)
+            )
             for system in sorted({named[value] for value in named.keys() - own}):
                 found.setdefault(system, (name, f"{name}={','.join(own)}" if own else None))
         return found
@@ -113,16 +111,16 @@ def check_mixture(
     policy: Mixed,
 ) -> list[str]:
     """Returns warnings. Refuses if the column is mixed and a recoded code may be the other's."""
-    if source is System.OTHER:
+    if profile(source).is_local:
         return []
     signs = [
         (f"The column {name!r} says that some rows hold {system.label} codes.", system, rows, True)
         for system, (name, rows) in versions.mixtures(source).items()
     ]
-    if not signs and (strays := _strays(source, unknown)):
-        rival = _RIVALS[source]
-        sign = f"The column {column!r} also holds cells that look like {rival.label} ({strays:,})."
-        signs.append((sign, rival, None, strays >= _STRAY_SHARE * recoded.total()))
+    other = profile(source).mixed_with
+    if other and not signs and (count := _count_of_other_revision(source, unknown)):
+        sign = f"The column {column!r} also holds cells that look like {other.label} ({count:,})."
+        signs.append((sign, other, None, count >= _MIN_MIXED_SHARE * recoded.total()))
     warnings = []
     for sign, system, selection, is_sure in signs:
         shared = Counter({code: n for code, n in recoded.items() if could_be_of(system, code)})
@@ -139,18 +137,18 @@ def check_mixture(
     return warnings
 
 
-def _strays(source: System, unknown: Counter[str]) -> int:
+def _count_of_other_revision(source: System, unknown: Counter[str]) -> int:
     return sum(
         count
         for text, count in unknown.items()
-        if is_shared_with_rival(source, text)
+        if could_be_of_other_revision(source, text)
         and not (could_be_of(source, text) or _PLACEHOLDER.fullmatch(text))
     )
 
 
 def _systems_named(cells: set[str], source: System, *, takes_numbers: bool) -> dict[str, System]:
     values = {cell.strip() for cell in cells}
-    like_source = _DIAGNOSES | (_PROCEDURES if source in _PROCEDURES.values() else {})
+    like_source = _DIAGNOSES | (_PROCEDURES if profile(source).is_procedures else {})
     named = {}
     for value in values:
         if found := _NAMED_VERSION.fullmatch(value):
@@ -167,5 +165,5 @@ def _systems_named(cells: set[str], source: System, *, takes_numbers: bool) -> d
     return named
 
 
-def _is_same(one: System, other: System) -> bool:
-    return one is other or (one in _ICD10_EDITIONS and other in _ICD10_EDITIONS)
+def _is_same_family(one: System, other: System) -> bool:
+    return profile(one).family == profile(other).family

@@ -14,15 +14,15 @@ _BETWEEN_CODES = "; "
 
 Cells = tuple[str, str]
 """A target and an outcome."""
-Answer = tuple[Cells, Sequence[Cells], list[int]]
-"""The cells of the row itself, those of further rows, and how often it was given."""
-_Reading = tuple[str, Outcome, Sequence[str]]
+CellResult = tuple[Cells, Sequence[Cells], list[int]]
+"""The cells of the row itself, those of further rows, and a one-item list that counts its uses."""
+_RecodedCode = tuple[str, Outcome, Sequence[str]]
 
 
 class RecodedColumn:
     def __init__(self, recoder: Recoder, name: str, place: int, *, split: bool) -> None:
         self.name, self.place = name, place
-        self.answers: dict[str, Answer] = {}
+        self.results: dict[str, CellResult] = {}
         self.outcomes: Counter[str] = Counter()
         self.unmapped: Counter[str] = Counter()
         self.recoded: Counter[str] = Counter()
@@ -31,29 +31,30 @@ class RecodedColumn:
         self.not_in_map: Counter[str] = Counter()
         self.unsplit_lists = 0
         self._recoder, self._split = recoder, split
-        self._readings: dict[str, list[_Reading]] = {}
+        self._codes_by_cell: dict[str, list[_RecodedCode]] = {}
 
-    def learn(self, cell: str) -> Answer:
-        if len(self.answers) >= _SPELLINGS_REMEMBERED:
-            self.count()
+    def recode(self, cell: str) -> CellResult:
+        """The result for a cell that is not yet in `results`, where it is then kept."""
+        if len(self.results) >= _SPELLINGS_REMEMBERED:
+            self.add_up()
         # Raises UnicodeError for bytes that were only to pass through.
         cell.encode()
         text = unwrapped(cell)
         codes = self._listed(text) if self._split else [text]
-        readings: list[_Reading] = [(code, *self._recoder.recode(code)) for code in codes]
-        if self._recoder.many is Many.ROWS or len(readings) == 1:
-            rows = [(t, outcome.value) for _, outcome, targets in readings for t in targets]
+        recoded: list[_RecodedCode] = [(code, *self._recoder.recode(code)) for code in codes]
+        if self._recoder.many is Many.ROWS or len(recoded) == 1:
+            rows = [(t, outcome.value) for _, outcome, targets in recoded for t in targets]
         else:
-            joined = _BETWEEN_CODES.join(targets[0] for _, _, targets in readings)
-            rows = [(joined, _BETWEEN_CODES.join(outcome for _, outcome, _ in readings))]
-        self._readings[cell] = readings
-        self.answers[cell] = (rows[0], rows[1:], [0])
-        return self.answers[cell]
+            joined = _BETWEEN_CODES.join(targets[0] for _, _, targets in recoded)
+            rows = [(joined, _BETWEEN_CODES.join(outcome for _, outcome, _ in recoded))]
+        self._codes_by_cell[cell] = recoded
+        self.results[cell] = (rows[0], rows[1:], [0])
+        return self.results[cell]
 
-    def count(self) -> None:
-        """Move the answers' counts to the totals, and forget the answers."""
-        for cell, (_, _, [count]) in self.answers.items():
-            for text, outcome, targets in self._readings[cell]:
+    def add_up(self) -> None:
+        """Move the results' counts to the totals, and forget the results."""
+        for cell, (_, _, [count]) in self.results.items():
+            for text, outcome, targets in self._codes_by_cell[cell]:
                 self.outcomes[outcome.value] += count
                 if outcome is Outcome.UNKNOWN:
                     self._count_unknown(text, count)
@@ -63,15 +64,15 @@ class RecodedColumn:
                     self.recoded[text] += count
                 if not targets[0] and (code := self._recoder.quotable(text)):
                     self.unmapped[code] += count
-        self.answers.clear()
-        self._readings.clear()
+        self.results.clear()
+        self._codes_by_cell.clear()
 
     def _count_unknown(self, text: str, count: int) -> None:
         has_room = text in self.unknown or len(self.unknown) < _SPELLINGS_REMEMBERED
         if len(text) <= _LONGEST_CODE and has_room:
             self.unknown[text] += count
         if not self._split and (codes := self._listed(text)) != [text]:
-            self.unsplit_lists += count * any(map(self._is_known, codes))
+            self.unsplit_lists += count if any(map(self._is_known, codes)) else 0
 
     def _listed(self, text: str) -> list[str]:
         if len(text) > _LONGEST_LIST:

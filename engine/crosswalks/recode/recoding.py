@@ -7,15 +7,16 @@ from functools import cached_property, lru_cache, reduce
 from itertools import product
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Code, System
+from icdesk.db.codesets.codes import Code
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.entries import Entry, Target, stems_of
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.daggers import dual_codes
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.recode.code_cells import spellings
-from icdesk.engine.crosswalks.recode.mixed_systems import Mixed, is_shared_with_rival
+from icdesk.engine.crosswalks.recode.mixed_systems import Mixed, could_be_of_other_revision
 from icdesk.engine.crosswalks.recode.options import Many
 from icdesk.engine.files.output import guarded
 
@@ -58,7 +59,7 @@ class Recoder:
         self.source, self.many = map_.source, many
         self._store, self._map, self._mixed = store, map_, mixed
         self._include_proposed = include_proposed
-        self._keeps_dots = dotted or map_.target.system is System.OTHER
+        self._keeps_dots = dotted or profile(map_.target.system).is_local
         # Several columns, and the lists in cells, meet the same codes again.
         self.recode = lru_cache(_CODES_REMEMBERED)(self._recode)
         self.source_code = lru_cache(_CODES_REMEMBERED)(self._source_code)
@@ -70,7 +71,7 @@ class Recoder:
 
     def differs_in_case(self, text: str) -> bool:
         """Whether a local code is found only when letter case is ignored."""
-        if self.source.system is not System.OTHER:
+        if not profile(self.source.system).is_local:
             return False
         return text not in self._local_codes and text.casefold() in self._folded_codes
 
@@ -92,7 +93,7 @@ class Recoder:
         code = self.source_code(written)
         if code is None:
             return Outcome.UNKNOWN, Entry()
-        if self._mixed is Mixed.BLANK and is_shared_with_rival(self.source.system, written):
+        if self._mixed is Mixed.BLANK and could_be_of_other_revision(self.source.system, written):
             return Outcome.AMBIGUOUS, Entry()
         row = maps.row(self._store, self._map, code.value)
         if row is None:

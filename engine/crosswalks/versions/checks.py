@@ -30,16 +30,16 @@ def unusable_targets(
 
 def odd_siblings(rows: Sequence[Row], codes: Mapping[str, Code]) -> Iterator[RowWarning]:
     """Rows that alone among their siblings have no target in the others' chapter."""
-    families = defaultdict(list)
+    by_parent = defaultdict(list)
     for row in rows:
         if chapters := {codes[value].chapter for value in _entry(row).codes if value in codes}:
-            families[row.source.parent].append((row, chapters))
-    for parent, family in families.items():
-        others = len(family) - 1
-        counts = Counter(chapter for _, chapters in family for chapter in sorted(chapters))
+            by_parent[row.source.parent].append((row, chapters))
+    for parent, siblings in by_parent.items():
+        others = len(siblings) - 1
+        counts = Counter(chapter for _, chapters in siblings for chapter in sorted(chapters))
         chapter, count = counts.most_common(1)[0]
         if parent and count == others >= FEWEST_AGREEING_SIBLINGS:
-            odd = next(row for row, chapters in family if chapter not in chapters)
+            odd = next(row for row, chapters in siblings if chapter not in chapters)
             yield RowWarning(
                 odd, f"the other {others} codes under {parent} map to chapter {chapter}"
             )

@@ -11,6 +11,7 @@ from icdesk.db.crosswalks import batches, lineage, maps
 from icdesk.db.crosswalks.rows import Map, Role, Row, RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import row_updates
 from icdesk.engine.crosswalks.versions import checks
 from icdesk.engine.review.agreement import map_agreement
@@ -53,7 +54,9 @@ def shown(value: Value) -> str:
         return f"{min(value, 0.999) if value < 1 else value:.1%}"
     if isinstance(value, float):
         return f"{value:.3f}"
-    return f"{value:,}" if isinstance(value, int) else "-" if value is None else value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if value is None else value
 
 
 def map_report(store: Store, map_: Map, release: CodeSet | None = None) -> MapReport:
@@ -74,7 +77,10 @@ def map_report(store: Store, map_: Map, release: CodeSet | None = None) -> MapRe
             ),
         ]
         sections = [
-            *(_progress(tally), _reviewers(decided), _agreement(store, map_), _bulk(store, map_)),
+            _progress(tally),
+            _reviewers(decided),
+            _agreement(store, map_),
+            _bulk(store, map_),
             *_checks(store, map_, decided, release or map_.target),
         ]
     sides = (f"{side.label} {side.release}".strip() for side in (map_.source, map_.target))
@@ -99,7 +105,8 @@ def _reviewers(decided: Sequence[Row]) -> Section:
     signed: dict[str, list[Row]] = defaultdict(list)
     for row in decided:
         is_joint = row.state.decided_by == " + ".join(o.by for o in row.state.opinions)
-        for user in [o.by for o in row.state.opinions if is_joint] or [row.state.decided_by]:
+        signers = [opinion.by for opinion in row.state.opinions] if is_joint else []
+        for user in signers or [row.state.decided_by]:
             signed[user].append(row)
     rows: list[list[Value]] = []
     for user, own in sorted(signed.items()):
@@ -155,7 +162,7 @@ def _checks(store: Store, map_: Map, rows: Sequence[Row], release: CodeSet) -> I
     used = {code for row in rows if row.entry for code in row.entry.codes}
     current = code_sets.get_many(store, release, used)
     unusable = checks.unusable_targets(
-        rows, current, release.name, billable_only=release.system.is_us
+        rows, current, release.name, billable_only=profile(release.system).billable_only
     )
     remark = f"Decided rows, checked against {release.name}."
     yield _findings("targets", "Retired or non-billable targets", unusable, remark)

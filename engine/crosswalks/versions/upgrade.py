@@ -15,11 +15,14 @@ from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog, releases
 from icdesk.engine.codesets.formats.icd10cm_conversion import read_conversions
 from icdesk.engine.codesets.releases import Fate, ReleaseDiff
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.engine.crosswalks.versions import upgrade_rules
 
 KIND = "upgrade"
+# A map that has more than this share of a chapter's codes is given the chapter's new codes.
+_MIN_SHARE_COVERED = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +128,9 @@ def _compare(
             f"{old.name!r} already maps {source.name} to {target.name}. "
             "Name a new release with --source or --target."
         )
-    fits = [before != after and before.system is System.ICD10CM for before, after in pairs]
+    fits = [
+        before != after and profile(before.system).has_conversion_table for before, after in pairs
+    ]
     if table and not any(fits):
         raise IcdeskError("A conversion table is for a new release of ICD-10-CM. Drop it.")
     conversions = read_conversions(table, request.encoding) if table else None
@@ -146,15 +151,17 @@ class _Plan:
         self.changes: dict[str, log.Change] = {}
         self._sources, self._targets = sources, targets
         self._flagged: dict[str, list[str]] = {}
-        has_headings = not system.is_us or any(not row.source.billable for row in rows)
+        has_headings = not profile(system).billable_only or any(
+            not row.source.billable for row in rows
+        )
         ending = (Fate.RETIRED,) if has_headings else (Fate.RETIRED, Fate.SPLIT)
         ended = {code for code, change in sources.changes.items() if change.change in ending}
         self._rows = {row.source.value: row for row in rows}
         self._retired = [code for code in self._rows if code in ended]
         self._kept = self._rows.keys() - ended
-        self._forerunners = {
-            code: forerunners
-            for code, forerunners in _new_sources(rows, sources, has_headings).items()
+        self._predecessors = {
+            code: predecessors
+            for code, predecessors in _new_sources(rows, sources, has_headings).items()
             if code not in self._kept
         }
         self.update(rows)
@@ -174,23 +181,23 @@ class _Plan:
             self._rows[row.source.value] = row
             if row.source.value in self._kept:
                 self._carry(row)
-        for code, forerunners in self._forerunners.items():
-            earlier = [self._rows[forerunner] for forerunner in forerunners]
-            self._set(code, upgrade_rules.inherited(earlier, self._targets))
+        for code, predecessors in self._predecessors.items():
+            earlier = [self._rows[predecessor] for predecessor in predecessors]
+            self._set(code, upgrade_rules.new_source_state(earlier, self._targets))
 
     def outcome(self, name: str) -> Upgraded:
         carried = sum(state.status.is_decided for state in self.states.values())
         undecided = len(self._kept) - carried - len(self._flagged)
-        added = sorted(self._forerunners)
+        added = sorted(self._predecessors)
         return Upgraded(
             name, carried, undecided, self._flagged, added, self._retired, self._stale_proposals
         )
 
     def _carry(self, row: Row) -> None:
         code = row.source.value
-        if why := upgrade_rules.reasons(row, self._sources, self._targets):
+        if why := upgrade_rules.review_reasons(row, self._sources, self._targets):
             self._flagged[code] = why
-            self._set(code, upgrade_rules.requeued(row.state, why, self._targets))
+            self._set(code, upgrade_rules.flagged_for_review(row.state, why, self._targets))
         else:
             self._flagged.pop(code, None)
             self._set(code, row.state)
@@ -207,21 +214,24 @@ def _new_sources(
     rows: Sequence[Row], sources: ReleaseDiff, has_headings: bool
 ) -> dict[str, list[str]]:
     """The successors of the map's sources, and the new codes of chapters that it covers."""
-    forerunners = defaultdict(list)
+    predecessors = defaultdict(list)
     for row in rows:
         if change := sources.changes.get(row.source.value):
             for successor in change.successors:
-                forerunners[successor].append(row.source.value)
+                predecessors[successor].append(row.source.value)
     held = Counter(row.source.chapter for row in rows if row.source.billable)
-    sizes = Counter(c.chapter for c in sources.before.values() if _is_mappable(c, False))
+    sizes = Counter(
+        c.chapter for c in sources.before.values() if _is_mappable(c, has_headings=False)
+    )
     for value, change in sources.changes.items():
         code = sources.after.get(value)
         if code and change.change in (Fate.ADDED, Fate.MERGED) and _is_mappable(code, has_headings):
             # A short list of codes does not grow. A new chapter joins a map of the whole system.
             size = sizes[code.chapter]
-            if (held[code.chapter] / size if size else held.total() / (sizes.total() or 1)) > 0.5:
-                forerunners.setdefault(value, [])
-    return forerunners
+            covered = held[code.chapter] / size if size else held.total() / (sizes.total() or 1)
+            if covered > _MIN_SHARE_COVERED:
+                predecessors.setdefault(value, [])
+    return predecessors
 
 
 def _is_mappable(code: Code, has_headings: bool) -> bool:

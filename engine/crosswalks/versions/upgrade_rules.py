@@ -12,24 +12,24 @@ from icdesk.engine.crosswalks.review import blind, states
 _MOST_CODES_NAMED = 6
 
 
-def reasons(row: Row, sources: ReleaseDiff, targets: ReleaseDiff) -> list[str]:
+def review_reasons(row: Row, sources: ReleaseDiff, targets: ReleaseDiff) -> list[str]:
     """Why a person must look at the row again. Empty if it is untouched."""
     state = row.state
     entries = [state.entry]
     if not state.status.is_decided:
         entries += [opinion.state.entry for opinion in state.opinions]
     changes = dict.fromkeys(c for entry in entries for c in _target_changes(entry, targets))
-    found = [_told("target", change) for change in changes]
+    found = [_described("target", change) for change in changes]
     if found and state.opinions and blind.is_blind(state, "", 0):
         # The code would tell the next reviewer what the first one chose.
         found = ["a target changed during blind review"]
     change = sources.changes.get(row.source.value)
     if change and state != RowState():
-        found.insert(0, _told("source", change))
+        found.insert(0, _described("source", change))
     return found
 
 
-def requeued(state: RowState, why: Sequence[str], targets: ReleaseDiff) -> RowState:
+def flagged_for_review(state: RowState, why: Sequence[str], targets: ReleaseDiff) -> RowState:
     signer = f", by {state.decided_by}" if state.decided_by else ""
     entry = "none in scope" if state.status is Status.NONE_IN_SCOPE else state.entry
     was = f" Was: {entry}{signer}." if entry else ""
@@ -42,16 +42,16 @@ def requeued(state: RowState, why: Sequence[str], targets: ReleaseDiff) -> RowSt
     )
 
 
-def inherited(forerunners: Sequence[Row], targets: ReleaseDiff) -> RowState:
-    """A new source code, with its forerunners' decision as a draft if they agree."""
-    entries = {_reusable(row.state) for row in forerunners if row.state.status.is_decided}
+def new_source_state(predecessors: Sequence[Row], targets: ReleaseDiff) -> RowState:
+    """A new source code, with its predecessors' decision as a draft if they agree."""
+    entries = {_reusable(row.state) for row in predecessors if row.state.status.is_decided}
     entry = entries.pop() if len(entries) == 1 else None
-    earlier = _listed([row.source.value for row in forerunners])
-    origin = f", formerly under {earlier}" if forerunners else ""
+    earlier = _listed([row.source.value for row in predecessors])
+    origin = f", formerly under {earlier}" if predecessors else ""
     draft = _draft(entry, targets)
     if draft:
         # How the old source stood to its targets says nothing about the new one.
-        draft = Entry(tuple(_unvouched(target, target.code) for target in draft.targets))
+        draft = Entry(tuple(_without_relation(target, target.code) for target in draft.targets))
     return RowState(Status.FLAGGED, draft, comment=f"Upgrade: new source code{origin}.")
 
 
@@ -100,17 +100,17 @@ def _draft(entry: Entry | None, targets: ReleaseDiff) -> Entry | None:
 def _replacements(target: Target, targets: ReleaseDiff) -> list[Target]:
     stem, *extensions = (targets.changes.get(part) for part in _parts(target))
     if any(change and change.ends_use for change in extensions):
-        target = replace(_unvouched(target, target.code), extensions=NO_EXTENSIONS)
+        target = replace(_without_relation(target, target.code), extensions=NO_EXTENSIONS)
     if stem and stem.ends_use:
-        return [_unvouched(target, code) for code in stem.successors]
+        return [_without_relation(target, code) for code in stem.successors]
     return [target]
 
 
-def _unvouched(target: Target, code: str) -> Target:
+def _without_relation(target: Target, code: str) -> Target:
     return replace(target, code=code, relation=Relation.UNSPECIFIED, approximate=True)
 
 
-def _told(side: str, change: CodeChange) -> str:
+def _described(side: str, change: CodeChange) -> str:
     successors = _listed(change.successors)
     what = {
         Fate.RETIRED: f"was retired for {successors}" if successors else "was retired",
@@ -120,10 +120,10 @@ def _told(side: str, change: CodeChange) -> str:
         Fate.RETITLED: f'was retitled from "{change.old_title}"',
         Fate.ADDED: "is new",
     }
-    also = change.old_title and change.change is Fate.NARROWED
-    return (
-        f"{side} {change.code} {what[change.change]}{f' and {what[Fate.RETITLED]}' if also else ''}"
-    )
+    description = f"{side} {change.code} {what[change.change]}"
+    if change.old_title and change.change is Fate.NARROWED:
+        return f"{description} and {what[Fate.RETITLED]}"
+    return description
 
 
 def _listed(codes: Sequence[str]) -> str:

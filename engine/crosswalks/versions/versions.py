@@ -25,7 +25,7 @@ class RowDifference:
     source: str
     title: str
     change: Aspect
-    """The weightiest of the row's changes."""
+    """Of the row's changes, the first in the order of `Aspect`."""
     before: str
     after: str
 
@@ -68,17 +68,17 @@ def differences(store: Store, old: Map, new: Map) -> list[RowDifference]:
         after = {row.source.value: row for row in maps.each_row(store, new)}
     found = []
     for source, row in sorted((before | after).items()):
-        was, is_now = before.get(source), after.get(source)
-        if change := _change(was, is_now):
-            told = (_told(was, change), _told(is_now, change))
-            found.append(RowDifference(source, row.source.title, change, *told))
+        old_row, new_row = before.get(source), after.get(source)
+        if change := _change(old_row, new_row):
+            descriptions = (_described(old_row, change), _described(new_row, change))
+            found.append(RowDifference(source, row.source.title, change, *descriptions))
     return found
 
 
-def _change(was: Row | None, is_now: Row | None) -> Aspect | None:
-    if was is None or is_now is None:
-        return Aspect.ADDED if was is None else Aspect.REMOVED
-    before, after = _aspects(was), _aspects(is_now)
+def _change(old_row: Row | None, new_row: Row | None) -> Aspect | None:
+    if old_row is None or new_row is None:
+        return Aspect.ADDED if old_row is None else Aspect.REMOVED
+    before, after = _aspects(old_row), _aspects(new_row)
     return next((aspect for aspect in before if before[aspect] != after[aspect]), None)
 
 
@@ -93,7 +93,7 @@ def _aspects(row: Row) -> dict[Aspect, object]:
     }
 
 
-def _told(row: Row | None, change: Aspect) -> str:
+def _described(row: Row | None, change: Aspect) -> str:
     if row is None:
         return ""
     state = row.state

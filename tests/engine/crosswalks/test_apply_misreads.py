@@ -202,6 +202,7 @@ async def test_the_screen_asks_about_a_mixed_column_and_its_lists(icd9, icdesk, 
 
 
 def test_the_database_is_never_read_as_a_data_file(map_, icdesk):
-    outcome = icdesk("map", "apply", "sample", "icdesk.db", "--column", "dx", "-o", "-")
+    options = ("--column", "dx", "--include-proposed", "-o", "-")
+    outcome = icdesk("map", "apply", "sample", "icdesk.db", *options)
     assert outcome.code == 1
     assert "is a database" in outcome.err

@@ -169,7 +169,7 @@ def test_a_sets_log_names_notes_until_they_are_erased(icdesk, store):
     erase_notes(store, "ward", [line["note_id"]])
     assert "erased" in log_of(icdesk, "ward")[0]["note_id"]
     erase_corpus(store, "ward", "ana")
-    assert log_of(icdesk)[0]["name"] == "(erased set)"
+    assert log_of(icdesk)[0]["name"] == "ward:suggested (deleted)"
 
 
 def test_the_log_withholds_a_chart_until_two_have_handed_it_in(icdesk, store):
