@@ -1,24 +1,42 @@
-"""Who works on what: leases, assigned chapters, and the share that is reviewed twice."""
+"""Who works on what: leases, assigned chapters, and the share that is reviewed twice.
 
-from collections.abc import Iterator
+Assignments and shares are changed only by logging an action. Triggers keep their tables.
+"""
 
-from icdesk.db.crosswalks import maps
-from icdesk.db.crosswalks.rows import Map, Row
+import json
+from dataclasses import dataclass
+from typing import Protocol
+
+from icdesk.db import log
 from icdesk.db.store import Store
 
 LEASE_SECONDS = 15 * 60
 _NOW = "CAST(strftime('%s') AS INTEGER)"
 HELD_BY_OTHERS = f"FROM leases WHERE scope = ? AND user != ? AND expires > {_NOW}"
-"""SQL for the queues of this package. It takes a scope and a user."""
-
+"""SQL for the review queues. It takes a scope and a user."""
 SIGNED_OPINIONS = (
     "FROM json_each(state, '$.opinions') WHERE json_extract(value, '$.state.decided_by') != ''"
 )
-NEEDS_SOMEONE_ELSE = (
-    "(state IS NOT NULL AND (SELECT total(json_extract(value, '$.by') = ?) "
-    f"AND (count(*) = 1 OR status = 'conflict') {SIGNED_OPINIONS}))"
-)
-"""SQL that takes a user: whether they gave the only opinion so far, or one of two that differ."""
+"""SQL for the finished blind opinions on a map's row."""
+
+
+class Assignable(Protocol):
+    """A map, as far as assignments need to know it."""
+
+    @property
+    def id(self) -> int: ...
+
+    @property
+    def scope(self) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    """The person whom a queue serves. They never get an item that somebody else has open."""
+
+    user: str
+    skips_own_opinions: bool = False
+    keeps_to_assignment: bool = False
 
 
 def hold(store: Store, scope: str, user: str, item: int | None) -> None:
@@ -50,34 +68,46 @@ def reviewers(store: Store, scope: str) -> tuple[str, ...]:
     return tuple(user for (user,) in rows)
 
 
-def assign(store: Store, map_: Map, user: str, chapter: str) -> None:
-    store.execute("REPLACE INTO assignments VALUES (?, ?, ?)", [map_.id, chapter, user])
-
-
-def unassign(store: Store, map_: Map, user: str) -> int:
-    query = "DELETE FROM assignments WHERE map_id = ? AND user = ?"
-    return store.execute(query, [map_.id, user]).rowcount
-
-
-def assignments(store: Store, map_: Map) -> dict[str, list[str]]:
-    """Each person's chapters."""
+def assignments(store: Store, map_: Assignable) -> dict[str, list[str]]:
+    """Each reviewer's chapters."""
     found: dict[str, list[str]] = {}
-    for user, chapter in store.execute(
+    for reviewer, chapter in store.execute(
         "SELECT user, chapter FROM assignments WHERE map_id = ? "
         "ORDER BY user, length(chapter), chapter",
         [map_.id],
     ):
-        found.setdefault(user, []).append(chapter)
+        found.setdefault(reviewer, []).append(chapter)
     return found
 
 
-def with_two_opinions(store: Store, map_: Map) -> Iterator[Row]:
-    return maps.rows_where(store, map_, f"(SELECT count(*) {SIGNED_OPINIONS}) = 2", [])
+def assign(store: Store, map_: Assignable, reviewer: str, chapter: str, *, by: str = "") -> None:
+    with store.writing():
+        if chapter not in assignments(store, map_).get(reviewer, []):
+            _log(store, map_.scope, by, "assign", {"reviewer": reviewer, "chapter": chapter})
+
+
+def unassign(store: Store, map_: Assignable, reviewer: str, *, by: str) -> list[str]:
+    """Take back all of a reviewer's chapters, and return them."""
+    with store.writing():
+        chapters = assignments(store, map_).get(reviewer, [])
+        if chapters:
+            _log(store, map_.scope, by, "unassign", {"reviewer": reviewer, "chapters": chapters})
+    return chapters
 
 
 def double_share(store: Store, scope: str) -> float:
+    """The share of rows or charts that need two blind opinions."""
     return float(store.scalar("SELECT share FROM double_reviews WHERE scope = ?", [scope]) or 0)
 
 
-def set_double_share(store: Store, scope: str, share: float) -> None:
-    store.execute("REPLACE INTO double_reviews VALUES (?, ?)", [scope, share])
+def set_double_share(store: Store, scope: str, share: float, *, by: str = "") -> None:
+    with store.writing():
+        previous = double_share(store, scope)
+        if share != previous:
+            _log(store, scope, by, "double review", {"share": share, "previous": previous})
+
+
+def _log(store: Store, scope: str, user: str, kind: str, detail: dict[str, object]) -> None:
+    # In the scope that also holds renamings: the audit lists it, and no undo reaches it.
+    described = json.dumps(detail, ensure_ascii=False, separators=(",", ":"))
+    log.record(store, f"name:{scope}", user, kind, [], detail=described)

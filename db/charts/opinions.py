@@ -1,7 +1,7 @@
 """What coders say about a chart under blind double review, apart from the set itself.
 
 A draft is one coder's version of one code. Handing in fixes all that they say about the chart.
-Both are subjects in the set's log, so that one undo key serves them and ordinary decisions alike.
+Both are subjects in the set's log, so that one undo serves them and ordinary decisions alike.
 Opinions belong to the notes that they were given on, wherever those notes go afterwards.
 """
 
@@ -17,8 +17,11 @@ from icdesk.db.store import Store
 
 DRAFT = "draft"
 CHART = "chart"
-DRAWN = "{id} * 2654435769 % 4294967296 < {share} * 4294967296"
-"""SQL on a chart's first note. Steps of the golden ratio spread any share evenly over a corpus."""
+DRAWN = "chart_id * 2654435769 % 4294967296 < ? * 4294967296"
+"""SQL that takes a share: whether the chart is reviewed twice.
+
+The factor is 2**32 over the golden ratio, which spreads any share evenly over a corpus.
+"""
 _UNDER_SUBJECT = (
     "set_id = ? AND event_id = (SELECT max(id) FROM events WHERE scope = ? AND subject = ?)"
 )
@@ -70,41 +73,43 @@ def standing(
     store: Store, annotation_set: AnnotationSet, notes: Sequence[Note]
 ) -> BlindReviewState:
     """A chart is blind from when it is drawn, if nobody has worked on it, until two hand in."""
-    ids = [note.id for note in notes]
-    handed_in = _handed_in(store, annotation_set, ids)
-    pairs = {id_: found.opinions for id_, found in handed_in.items() if len(found.opinions) == 2}
-    alone = {id_: found for id_, found in handed_in.items() if id_ not in pairs}
-    begun = {
-        id_
-        for id_ in ids
-        if id_ in alone or (id_ not in pairs and drafts(store, annotation_set, id_))
+    note_ids = [note.id for note in notes]
+    handed_in = _handed_in(store, annotation_set, note_ids)
+    pairs = {
+        note_id: found.opinions for note_id, found in handed_in.items() if len(found.opinions) == 2
     }
-    worked_on = _notes_with(store, annotation_set, ids, "state IS NOT NULL")
-    blind_notes = frozenset(begun | (set(ids) - worked_on - pairs.keys()))
-    unseen = _notes_with(store, annotation_set, blind_notes - alone.keys(), "status != 'withheld'")
+    single = {note_id: found for note_id, found in handed_in.items() if note_id not in pairs}
+    begun = {
+        note_id
+        for note_id in note_ids
+        if note_id in single or (note_id not in pairs and drafts(store, annotation_set, note_id))
+    }
+    worked_on = _notes_with(store, annotation_set, note_ids, "state IS NOT NULL")
+    blind_notes = frozenset(begun | (set(note_ids) - worked_on - pairs.keys()))
+    unseen = _notes_with(store, annotation_set, blind_notes - single.keys(), "status != 'withheld'")
     is_untouched = not worked_on and (not pairs or bool(unseen))
-    if not (begun or (is_untouched and _is_drawn(store, annotation_set, ids[0]))):
+    if not (begun or (is_untouched and _is_drawn(store, annotation_set, note_ids))):
         return BlindReviewState(frozenset(), None, (), pairs)
-    waiting = tuple({found.subject: found for found in alone.values()}.values())
+    waiting = tuple({found.subject: found for found in single.values()}.values())
     # An opinion is on the whole chart, so it is incomplete while the coder has not seen some codes.
-    return BlindReviewState(blind_notes, None if unseen else _joined(alone), waiting, pairs)
+    return BlindReviewState(blind_notes, None if unseen else _joined(single), waiting, pairs)
 
 
 def handing_in(
     store: Store,
     annotation_set: AnnotationSet,
-    standing: BlindReviewState,
+    blind_review: BlindReviewState,
     opinions: Sequence[ChartOpinion],
 ) -> list[log.Change]:
     """The changes that put these opinions in place of the single ones on the blind notes."""
     # One that also covers a note of another chart must stay for that chart.
     replaced = [
         found
-        for found in standing.waiting
-        if _awaiting_second(store, annotation_set, found.subject) <= standing.blind_notes
+        for found in blind_review.waiting
+        if _awaiting_second(store, annotation_set, found.subject) <= blind_review.blind_notes
     ]
     if not replaced:
-        subject = _unused_subject(store, annotation_set, min(standing.blind_notes))
+        subject = _unused_subject(store, annotation_set, min(blind_review.blind_notes))
         return [log.Change(subject, None, _dumps(opinions))]
     kept, *others = replaced
     return [log.Change(kept.subject, kept.stored, _dumps(opinions)), *withdrawing(others)]
@@ -128,6 +133,7 @@ def drafts(
 ) -> list[str]:
     """One person's on a note, or everybody's."""
     start = compact_json([DRAFT, note_id] if user is None else [DRAFT, note_id, user])
+    # "-" follows ",", so the range holds every subject that goes on from this start.
     rows = store.execute(
         "SELECT after, max(id) FROM events "
         "WHERE scope = ?1 AND subject BETWEEN ?2 || ',' AND ?2 || '-' GROUP BY subject",
@@ -157,18 +163,23 @@ def conflict_count(store: Store, annotation_set: AnnotationSet) -> int:
 
 
 def _dumps(opinions: Sequence[ChartOpinion]) -> str:
-    said = {
-        opinion.by: [[id_, a.dumps()] for on in opinion.codes.values() for id_, a in on.items()]
+    by_coder = {
+        opinion.by: [
+            [note_id, annotation.dumps()]
+            for by_note in opinion.codes.values()
+            for note_id, annotation in by_note.items()
+        ]
         for opinion in opinions
     }
-    return compact_json(said)
+    return compact_json(by_coder)
 
 
 def _loads(stored: str) -> tuple[ChartOpinion, ...]:
     opinions = []
-    for user, mentions in json.loads(stored).items():
-        opinions.append(opinion := ChartOpinion(user, {}))
-        for note_id, state in mentions:
+    for user, occurrences in json.loads(stored).items():
+        opinion = ChartOpinion(user, {})
+        opinions.append(opinion)
+        for note_id, state in occurrences:
             annotation = Annotation.loads(state)
             opinion.codes.setdefault(annotation.key, {})[note_id] = annotation
     return tuple(opinions)
@@ -191,13 +202,13 @@ def _handed_in(
     return by_note
 
 
-def _joined(alone: Mapping[int, HandedIn]) -> ChartOpinion | None:
+def _joined(single: Mapping[int, HandedIn]) -> ChartOpinion | None:
     """What was said on these notes as one opinion, if one person said it all."""
-    coders = {found.opinions[0].by for found in alone.values()}
+    coders = {found.opinions[0].by for found in single.values()}
     if len(coders) != 1:
         return None
     joined = ChartOpinion(coders.pop(), {})
-    for note_id, found in alone.items():
+    for note_id, found in single.items():
         for key, on_notes in found.opinions[0].codes.items():
             if note_id in on_notes:
                 joined.codes.setdefault(key, {})[note_id] = on_notes[note_id]
@@ -214,7 +225,8 @@ def _awaiting_second(store: Store, annotation_set: AnnotationSet, subject: str) 
 
 def _unused_subject(store: Store, annotation_set: AnnotationSet, note_id: int) -> str:
     """Named after a note of the chart, which may have been in another chart with opinions."""
-    subject, numbers = compact_json([CHART, note_id]), count(2)
+    subject = compact_json([CHART, note_id])
+    numbers = count(2)
     while log.current(store, annotation_set.scope, subject):
         subject = compact_json([CHART, note_id, next(numbers)])
     return subject
@@ -232,6 +244,7 @@ def _notes_with(
     return {note_id for (note_id,) in rows}
 
 
-def _is_drawn(store: Store, annotation_set: AnnotationSet, first_note_id: int) -> bool:
+def _is_drawn(store: Store, annotation_set: AnnotationSet, note_ids: Sequence[int]) -> bool:
     share = teams.double_share(store, annotation_set.scope)
-    return bool(store.scalar(f"SELECT {DRAWN.format(id='?', share='?')}", [first_note_id, share]))
+    query = f"SELECT {DRAWN} FROM json_each(?) CROSS JOIN chart_notes ON note_id = value LIMIT 1"
+    return bool(store.scalar(query, [share, json.dumps(note_ids)]))

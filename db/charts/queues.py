@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import attrgetter
 
 from icdesk.db import teams
 from icdesk.db.charts import notes
 from icdesk.db.charts.annotations import AnnotationSet, CodeStatus, Corpus, Note
 from icdesk.db.charts.opinions import DRAWN
-from icdesk.db.crosswalks.queues import Reviewer
 from icdesk.db.store import Store
+from icdesk.db.teams import Reviewer
 
-_FIRST_NOTE = (
-    "(SELECT min(first.id) FROM notes this CROSS JOIN notes first INDEXED BY notes_by_chart "
-    "USING (corpus_id, chart) WHERE this.id = a.note_id)"
-)
+_IS_FREE = f"chart_id NOT IN (SELECT item {teams.HELD_BY_OTHERS})"
+"""SQL that takes a scope and a user: whether nobody else has the chart open."""
 
 
 class ChartOrder(StrEnum):
@@ -102,15 +101,14 @@ def next_blind_chart(
         return None
     is_untouched = (
         "NOT EXISTS (SELECT 1 FROM notes m INDEXED BY notes_by_chart CROSS JOIN annotations "
-        "ON note_id = m.id AND set_id = ? AND state IS NOT NULL "
+        "ON annotations.note_id = m.id AND set_id = ? AND state IS NOT NULL "
         "WHERE m.corpus_id = n.corpus_id AND m.chart = n.chart)"
     )
     needs_opinion = (
         "coalesce((SELECT max(is_alone AND user != ?) FROM notes m INDEXED BY notes_by_chart "
-        "CROSS JOIN standing_opinions ON note_id = m.id AND set_id = ? "
+        "CROSS JOIN standing_opinions o ON o.note_id = m.id AND set_id = ? "
         "WHERE m.corpus_id = n.corpus_id AND m.chart = n.chart), "
-        f"{DRAWN.format(id='n.id', share='?')} "
-        f"AND {is_untouched})"
+        f"{DRAWN} AND {is_untouched})"
     )
     parameters = [user, annotation_set.id, share, annotation_set.id]
     return _next_chart(store, annotation_set, start, user, False, needs_opinion, parameters)
@@ -128,13 +126,13 @@ def _next_chart(
     here = notes.get(store, start.note_id) if start else None
     first = locate(store, annotation_set.corpus, here.chart) if here else start
     beyond, direction = ("<", "DESC") if backward else (">", "ASC")
+    past_start = f"id {beyond} {first.note_id}" if first else "1"
     note_id = store.scalar(
-        "SELECT id FROM notes n INDEXED BY notes_in_order WHERE corpus_id = ? "
-        f"AND {f'id {beyond} {first.note_id}' if first else '1'} "
+        "SELECT id FROM notes n INDEXED BY notes_in_order "
+        f"CROSS JOIN chart_notes c ON c.note_id = n.id WHERE corpus_id = ? AND {past_start} "
         "AND NOT EXISTS (SELECT 1 FROM notes INDEXED BY notes_by_chart "
         "WHERE corpus_id = n.corpus_id AND chart = n.chart AND id < n.id) "
-        f"AND id NOT IN (SELECT item {teams.HELD_BY_OTHERS}) AND {where} "
-        f"ORDER BY id {direction} LIMIT 1",
+        f"AND {_IS_FREE} AND {where} ORDER BY id {direction} LIMIT 1",
         [annotation_set.corpus.id, annotation_set.scope, user, *parameters],
     )
     return QueuePosition(note_id) if note_id else None
@@ -148,7 +146,7 @@ def next_code(
     start: QueuePosition | None,
     *,
     backward: bool = False,
-    taker: Reviewer | None = None,
+    reviewer: Reviewer | None = None,
 ) -> QueuePosition | None:
     """The queue's code after `start` (or before it), or its first when there is no start."""
     columns = ["note_id", "system", "code"]
@@ -163,26 +161,27 @@ def next_code(
     if start:
         where += f" AND ({', '.join(columns)}) {beyond} ({', '.join('?' * len(columns))})"
         parameters += [getattr(start, column) for column in columns]
-    if taker:
-        where += f" AND {_FIRST_NOTE} NOT IN (SELECT item {teams.HELD_BY_OTHERS})"
-        parameters += [annotation_set.scope, taker.user]
-    if taker and taker.skips_own_opinions:
+    if reviewer:
+        where += f" AND (SELECT {_IS_FREE} FROM chart_notes c WHERE c.note_id = a.note_id)"
+        parameters += [annotation_set.scope, reviewer.user]
+    if reviewer and reviewer.skips_own_opinions:
         where += (
             " AND NOT EXISTS (SELECT 1 FROM standing_opinions o WHERE o.note_id = a.note_id "
             "AND o.set_id = a.set_id AND user = ? AND (is_alone OR status = 'conflict'))"
         )
-        parameters.append(taker.user)
+        parameters.append(reviewer.user)
     # The index that follows a code holds every status in one run. The others need a seek for each.
     quoted = [f"'{status}'" for status in statuses]
+    seeks = [", ".join(quoted)] if queue.order is ChartOrder.CODE else quoted
+    order_by = ", ".join(f"{column} {direction}" for column in columns)
     found = [
         QueuePosition(*row)
-        for group in ([", ".join(quoted)] if queue.order is ChartOrder.CODE else quoted)
+        for listed in seeks
         for row in store.execute(
             f"SELECT note_id, system, code, confidence FROM annotations a INDEXED BY {index} "
-            f"WHERE {where} AND status IN ({group}) "
-            f"ORDER BY {', '.join(f'{column} {direction}' for column in columns)} LIMIT 1",
+            f"WHERE {where} AND status IN ({listed}) ORDER BY {order_by} LIMIT 1",
             parameters,
         )
     ]
-    found.sort(key=lambda stop: [getattr(stop, column) for column in columns], reverse=backward)
-    return found[0] if found else None
+    nearest = max if backward else min
+    return nearest(found, key=attrgetter(*columns), default=None)

@@ -45,6 +45,7 @@ class Check:
 class Batch:
     id: int
     above: float
+    """The lowest confidence that qualified a row."""
     chapter: str
     user: str
     drawn_at: str
@@ -55,6 +56,7 @@ class Batch:
 
 
 def qualifying(store: Store, map_: Map, above: float, chapter: str) -> list[BatchRow]:
+    """The untouched rows with at least this calibrated confidence, in one chapter or in all."""
     rows = store.execute(
         f"SELECT r.source, {_ENTRY}, r.confidence, r.usage FROM {_PROPOSED} "
         f"WHERE r.map_id = ? AND r.confidence >= ? AND ? IN ('', r.chapter) AND {_QUALIFIES} "
@@ -70,9 +72,10 @@ def has_calibrated(store: Store, map_: Map) -> bool:
 
 
 def add(store: Store, map_: Map, above: float, chapter: str, user: str) -> Batch:
-    fields = (above, chapter, user, now())
+    drawn_at = now()
     query = "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL)"
-    return Batch(store.insert(query, [map_.id, *fields]), *fields, None, None)
+    batch_id = store.insert(query, [map_.id, above, chapter, user, drawn_at])
+    return Batch(batch_id, above, chapter, user, drawn_at, outcome=None, action_id=None)
 
 
 def add_members(

@@ -1,14 +1,23 @@
 """Stepping through a map's rows in an order, a row at a time, without loading the rest."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 
 from icdesk.db import teams
 from icdesk.db.codesets import code_sets
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.store import Store
+from icdesk.db.teams import SIGNED_OPINIONS, Reviewer
+
+_NEEDS_SOMEONE_ELSE = (
+    "(state IS NOT NULL AND (SELECT total(json_extract(value, '$.by') = ?) "
+    f"AND (count(*) = 1 OR status = 'conflict') {SIGNED_OPINIONS}))"
+)
+"""SQL that takes a user: whether they gave the only opinion so far, or one of two that differ."""
 
 
 class Order(StrEnum):
@@ -31,15 +40,6 @@ class Queue:
         return self.statuses == {Status.CONFLICT}
 
 
-@dataclass(frozen=True, slots=True)
-class Reviewer:
-    """The person whom a row is for. They never get one that somebody else has open."""
-
-    user: str
-    skips_own_opinions: bool = False
-    keeps_to_assignment: bool = False
-
-
 # Each order's index, its leading column, and whether that column ascends.
 _PLANS = {
     Order.LEAST_SURE: ("rows_least_sure", "confidence", True),
@@ -55,12 +55,12 @@ def step(
     start: Row | None,
     *,
     backward: bool = False,
-    taker: Reviewer | None = None,
+    reviewer: Reviewer | None = None,
 ) -> Row | None:
     """The queue's row after `start` (or before it), or its first when there is no start."""
     index, column, ascends = _PLANS[queue.order]
     where, parameters = _filters(map_, queue)
-    for clause, values in _free_for(store, map_, taker) if taker else ():
+    for clause, values in _free_for(store, map_, reviewer) if reviewer else ():
         where += f" AND {clause}"
         parameters += values
     beyond, by_column = (">", "ASC") if ascends != backward else ("<", "DESC")
@@ -86,15 +86,22 @@ def step(
     return None
 
 
-def _free_for(store: Store, map_: Map, taker: Reviewer) -> list[tuple[str, list[str]]]:
-    user = taker.user
+def with_two_opinions(store: Store, map_: Map) -> Iterator[Row]:
+    return maps.rows_where(store, map_, f"(SELECT count(*) {SIGNED_OPINIONS}) = 2", [])
+
+
+def _free_for(store: Store, map_: Map, reviewer: Reviewer) -> list[tuple[str, list[str]]]:
+    """SQL conditions, with their parameters, that keep other people's rows from the reviewer."""
+    user = reviewer.user
     clauses = [(f"+code_id NOT IN (SELECT item {teams.HELD_BY_OTHERS})", [map_.scope, user])]
-    if taker.keeps_to_assignment and (assigned := teams.assignments(store, map_)):
-        chapters = assigned.get(user) or [c for theirs in assigned.values() for c in theirs]
-        among = "IN" if user in assigned else "NOT IN"
+    if reviewer.keeps_to_assignment and (assigned := teams.assignments(store, map_)):
+        if user in assigned:
+            among, chapters = "IN", assigned[user]
+        else:
+            among, chapters = "NOT IN", list(chain.from_iterable(assigned.values()))
         clauses.append((f"chapter {among} ({', '.join('?' * len(chapters))})", chapters))
-    if taker.skips_own_opinions:
-        clauses.append((f"NOT {teams.NEEDS_SOMEONE_ELSE}", [user]))
+    if reviewer.skips_own_opinions:
+        clauses.append((f"NOT {_NEEDS_SOMEONE_ELSE}", [user]))
     return clauses
 
 

@@ -9,7 +9,7 @@ from icdesk.tui.cli.note_options import CorpusName, SetName
 from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, emit_table, group, say
 
 if TYPE_CHECKING:
-    from icdesk.engine.review.agreement import Agreement
+    from icdesk.engine.review.kappa import Agreement
 
 map_app = group("")
 evidence_app = group("")
@@ -34,14 +34,14 @@ def assign(
     from icdesk.db.errors import IcdeskError
     from icdesk.engine.review import team
 
-    if bool(chapter) + clear != (person is not None):
+    if (chapter and clear) or (person is not None) != bool(chapter or clear):
         raise IcdeskError("Name a person with either --chapter or --clear, or only the map.")
     with session.store() as store:
         map_ = maps.named(store, name)
         if person is not None and chapter:
-            say(team.assign(store, map_, person, chapter))
+            say(team.assign(store, map_, person, chapter, by=session.user))
         elif person is not None:
-            say(team.unassign(store, map_, person))
+            say(team.unassign(store, map_, person, by=session.user))
         assigned = teams.assignments(store, map_)
     if json:
         emit_json(assigned)
@@ -56,14 +56,14 @@ def review_map_twice(session: Session, name: Name, share: Share = 1) -> None:
     from icdesk.engine.review import team
 
     with session.store() as store:
-        say(team.review_twice(store, maps.named(store, name), share))
+        say(team.review_twice(store, maps.named(store, name), share, by=session.user))
 
 
 @command(map_app, "agreement", "map agreement digestive")
 def map_agreement(session: Session, name: Name, json: Json = False) -> None:
     """Report agreement and kappa on the rows that have two opinions."""
     from icdesk.db.crosswalks import maps
-    from icdesk.engine.review import agreement
+    from icdesk.engine.crosswalks.review import agreement
 
     with session.store() as store:
         _report(agreement.map_agreement(store, maps.named(store, name)), json)
@@ -79,7 +79,7 @@ def review_charts_twice(
 
     with session.store() as store:
         annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
-        say(team.review_twice(store, annotation_set, share))
+        say(team.review_twice(store, annotation_set, share, by=session.user))
 
 
 @command(evidence_app, "agreement", "evidence agreement ward --set suggested")
@@ -88,7 +88,7 @@ def chart_agreement(
 ) -> None:
     """Report agreement and kappa on the codes of charts that have two opinions."""
     from icdesk.db.charts import annotation_sets, notes
-    from icdesk.engine.review import agreement
+    from icdesk.engine.charts.review import agreement
 
     with session.store() as store:
         annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
@@ -96,7 +96,7 @@ def chart_agreement(
 
 
 def _report(found: "Agreement | None", json: bool) -> None:
-    from icdesk.engine.review.agreement import in_words
+    from icdesk.engine.review.kappa import in_words
 
     if json:
         emit_json(found)

@@ -1,4 +1,4 @@
-"""What two coders' opinions make of a chart. Nothing here is stored.
+"""Comparing and merging two coders' blind opinions on a chart. Nothing here is stored.
 
 They are compared code by code over the whole chart, since either may cite any of its notes.
 """
@@ -12,7 +12,7 @@ from icdesk.db.charts.opinions import ChartOpinion
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import now
 from icdesk.engine.charts.review.changes import Edits, signed, with_evidence
-from icdesk.engine.charts.review.chart import Chart, ChartCode, CodeKey
+from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey
 
 
 class Verdict(StrEnum):
@@ -21,6 +21,7 @@ class Verdict(StrEnum):
     NOT_ASSIGNED = "not assigned"
 
 
+_CODES_NAMED = 5
 _STRONGEST_FIRST = (
     CodeStatus.ACCEPTED,
     CodeStatus.NO_EVIDENCE,
@@ -29,25 +30,29 @@ _STRONGEST_FIRST = (
 )
 
 
-def opinion_of(chart: Chart, user: str) -> ChartOpinion:
+def opinion_of(chart: CodedChart, user: str) -> ChartOpinion:
     """Handing in vouches for the imported codes that the coder has let stand."""
-    blind_notes = chart.standing.blind_notes
-    mentions = {place: m for place, m in chart.mentions.items() if m.note_id in blind_notes}
-    codes = replace(chart, mentions=mentions).codes
+    blind_notes = chart.blind_review.blind_notes
+    occurrences = {
+        place: one for place, one in chart.occurrences.items() if one.note_id in blind_notes
+    }
+    codes = replace(chart, occurrences=occurrences).codes
     if waiting := [code for code in codes if code.status.awaits_decision]:
-        listed = ", ".join(code.key[1] for code in waiting[:5]) + ", …" * (len(waiting) > 5)
-        raise IcdeskError(f"Not handed in: first decide {listed}.")
+        listed = [code.key[1] for code in waiting[:_CODES_NAMED]]
+        if len(waiting) > _CODES_NAMED:
+            listed.append("…")
+        raise IcdeskError(f"Not handed in: first decide {', '.join(listed)}.")
     opinion = ChartOpinion(user, {})
-    for (note_id, key), mention in mentions.items():
-        said = mention.annotation
-        if said.status is CodeStatus.IMPORTED:
-            said = signed(said, CodeStatus.ACCEPTED, user)
-        opinion.codes.setdefault(key, {})[note_id] = said
+    for (note_id, key), occurrence in occurrences.items():
+        annotation = occurrence.annotation
+        if annotation.status is CodeStatus.IMPORTED:
+            annotation = signed(annotation, CodeStatus.ACCEPTED, user)
+        opinion.codes.setdefault(key, {})[note_id] = annotation
     return opinion
 
 
 def verdict(opinion: ChartOpinion, key: CodeKey) -> Verdict:
-    statuses = {said.status for said in opinion.codes.get(key, {}).values()}
+    statuses = {annotation.status for annotation in opinion.codes.get(key, {}).values()}
     if CodeStatus.ACCEPTED in statuses:
         return Verdict.ASSIGNED
     return Verdict.NO_EVIDENCE if CodeStatus.NO_EVIDENCE in statuses else Verdict.NOT_ASSIGNED
@@ -60,29 +65,32 @@ def judged(opinions: Iterable[ChartOpinion]) -> list[CodeKey]:
             key
             for opinion in opinions
             for key, on_notes in opinion.codes.items()
-            if any(said.status is not CodeStatus.WITHHELD for said in on_notes.values())
+            if any(annotation.status is not CodeStatus.WITHHELD for annotation in on_notes.values())
         }
     )
 
 
-def disputed(chart: Chart, code: ChartCode) -> tuple[ChartOpinion, ...]:
+def disputed(chart: CodedChart, code: ChartCode) -> tuple[ChartOpinion, ...]:
     """The two opinions, if they differ on this code."""
     if code.status is CodeStatus.WITHHELD:
         return ()
-    pairs = (chart.standing.pairs.get(m.note_id, ()) for m in (code.lead, *code.mentions))
+    pairs = (
+        chart.blind_review.pairs.get(one.note_id, ()) for one in (code.lead, *code.occurrences)
+    )
     return next((pair for pair in pairs if _differ(pair, code.key)), ())
 
 
-def merged(chart: Chart, opinions: Sequence[ChartOpinion]) -> Edits:
+def merged(chart: CodedChart, opinions: Sequence[ChartOpinion]) -> Edits:
     """What both say is decided, with the evidence of both. What only one says is a conflict."""
     both = " + ".join(opinion.by for opinion in opinions)
     edits = []
     for key in judged(opinions):
         for note in chart.notes:
-            said = [found for o in opinions if (found := o.codes.get(key, {}).get(note.id))]
-            if all(one.status is CodeStatus.WITHHELD for one in said):
+            by_coder = (opinion.codes.get(key, {}).get(note.id) for opinion in opinions)
+            versions = [version for version in by_coder if version]
+            if all(version.status is CodeStatus.WITHHELD for version in versions):
                 continue
-            joint = _joint(said)
+            joint = _joint(versions)
             if joint.status.is_asserted and _differ(opinions, key):
                 joint = replace(joint, status=CodeStatus.CONFLICT, decided_by="", decided_at="")
             else:
@@ -91,40 +99,47 @@ def merged(chart: Chart, opinions: Sequence[ChartOpinion]) -> Edits:
     return edits
 
 
-def sided(chart: Chart, code: ChartCode, opinion: ChartOpinion, user: str) -> Edits:
+def as_coded_by(chart: CodedChart, code: ChartCode, opinion: ChartOpinion, user: str) -> Edits:
     """The code as one coder had it, on the notes that they judged, signed by the adjudicator."""
-    pairs = chart.standing.pairs
-    theirs = {
-        note_id: said
-        for note_id, said in opinion.codes.get(code.key, {}).items()
+    pairs = chart.blind_review.pairs
+    chosen = {
+        note_id: annotation
+        for note_id, annotation in opinion.codes.get(code.key, {}).items()
         if opinion in pairs.get(note_id, ())
     }
     edits = {
-        mention.note_id: replace(
-            mention.annotation, status=CodeStatus.REJECTED, reason=f"not assigned by {opinion.by}"
+        occurrence.note_id: replace(
+            occurrence.annotation,
+            status=CodeStatus.REJECTED,
+            reason=f"not assigned by {opinion.by}",
         )
-        for mention in code.mentions
-        if opinion in pairs.get(mention.note_id, ())
+        for occurrence in code.occurrences
+        if opinion in pairs.get(occurrence.note_id, ())
     }
-    edits |= {id_: said for id_, said in theirs.items() if id_ in edits or said.status.is_asserted}
-    return [(note_id, signed(said, said.status, user)) for note_id, said in edits.items()]
+    for note_id, annotation in chosen.items():
+        if note_id in edits or annotation.status.is_asserted:
+            edits[note_id] = annotation
+    return [
+        (note_id, signed(annotation, annotation.status, user))
+        for note_id, annotation in edits.items()
+    ]
 
 
-def as_assigned(chart: Chart, code: ChartCode, user: str) -> Edits:
+def as_assigned(chart: CodedChart, code: ChartCode, user: str) -> Edits:
     """A disputed code as the coder who assigned it had it, with the evidence that it now has."""
     opinions = disputed(chart, code)
     assigning = [one for one in opinions if verdict(one, code.key) is Verdict.ASSIGNED]
     if not assigning:
         raise IcdeskError(
             f"Not saved: neither coder accepted {code.key[1]}. "
-            "Take an opinion with 1 or 2, or accept it yourself with y."
+            "Take one of their opinions, or take the code yourself."
         )
-    edits = dict(sided(chart, code, assigning[0], user))
-    for mention in code.mentions:
-        theirs, now_has = edits.get(mention.note_id), mention.annotation
-        is_accepted = theirs is not None and theirs.status is CodeStatus.ACCEPTED
-        if is_accepted or (now_has.evidence and now_has.status.awaits_decision):
-            edits[mention.note_id] = signed(now_has, CodeStatus.ACCEPTED, user)
+    edits = dict(as_coded_by(chart, code, assigning[0], user))
+    for occurrence in code.occurrences:
+        chosen, current = edits.get(occurrence.note_id), occurrence.annotation
+        is_accepted = chosen is not None and chosen.status is CodeStatus.ACCEPTED
+        if is_accepted or (current.evidence and current.status.awaits_decision):
+            edits[occurrence.note_id] = signed(current, CodeStatus.ACCEPTED, user)
     return list(edits.items())
 
 
@@ -132,8 +147,9 @@ def _differ(opinions: Sequence[ChartOpinion], key: CodeKey) -> bool:
     return len({verdict(opinion, key) for opinion in opinions}) > 1
 
 
-def _joint(said: list[Annotation]) -> Annotation:
-    lead = min(said, key=lambda one: _STRONGEST_FIRST.index(one.status))
-    evidence = [piece for one in said if one.status is lead.status for piece in one.evidence]
-    comment_id = next((one.comment_id for one in (lead, *said) if one.comment_id), None)
+def _joint(versions: list[Annotation]) -> Annotation:
+    """The strongest version of a code on a note, with the evidence of those that share it."""
+    lead = min(versions, key=lambda one: _STRONGEST_FIRST.index(one.status))
+    evidence = [piece for one in versions if one.status is lead.status for piece in one.evidence]
+    comment_id = next((one.comment_id for one in (lead, *versions) if one.comment_id), None)
     return replace(with_evidence(lead, evidence), comment_id=comment_id)

@@ -1,4 +1,4 @@
-"""What each of a coder's decisions makes of a chart's annotations. Nothing here is stored."""
+"""The edits that each of a coder's decisions makes to a chart. Nothing here is stored."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from enum import StrEnum
 from icdesk.db.charts.annotations import Annotation, CodeStatus, CurrentAnnotation, Evidence, Span
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import now
-from icdesk.engine.charts.review.chart import Chart, ChartCode, CodeKey, Piece
+from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, Piece
 
 Edits = list[tuple[int, Annotation]]
 """Notes' ids, each with a code as it should now stand there."""
@@ -26,55 +26,57 @@ class Rejection(StrEnum):
 
 
 def agreed(code: ChartCode, user: str) -> Edits:
-    """What is put forward is accepted. What is withheld, rejected or unsupported stays so."""
+    """Accept a suggested or imported code. A withheld, rejected or unsupported one stays so."""
     edits = []
-    for mention in code.mentions:
-        annotation = mention.annotation
+    for occurrence in code.occurrences:
+        annotation = occurrence.annotation
         if annotation.status.awaits_decision or annotation.status is CodeStatus.IMPORTED:
-            edits.append((mention.note_id, signed(annotation, CodeStatus.ACCEPTED, user)))
+            edits.append((occurrence.note_id, signed(annotation, CodeStatus.ACCEPTED, user)))
         elif not annotation.decided_by:
-            edits.append((mention.note_id, signed(annotation, annotation.status, user)))
+            edits.append((occurrence.note_id, signed(annotation, annotation.status, user)))
     return edits
 
 
 def taken(code: ChartCode, user: str) -> Edits:
-    return [(m.note_id, _accepted(m.annotation, user)) for m in code.mentions]
+    return [(one.note_id, _accepted(one.annotation, user)) for one in code.occurrences]
 
 
 def rejected(code: ChartCode, reason: str, user: str) -> Edits:
     return [
-        (m.note_id, replace(signed(m.annotation, CodeStatus.REJECTED, user), reason=reason))
-        for m in code.mentions
+        (one.note_id, replace(signed(one.annotation, CodeStatus.REJECTED, user), reason=reason))
+        for one in code.occurrences
     ]
 
 
 def unsupported(code: ChartCode, user: str) -> Edits:
-    _need_asserted(code, "0 marks an assigned code that the notes do not support")
+    _need_asserted(code, "only an assigned code can be marked as lacking evidence")
     return [
-        (m.note_id, replace(signed(m.annotation, CodeStatus.NO_EVIDENCE, user), evidence=()))
-        for m in code.mentions
+        (one.note_id, replace(signed(one.annotation, CodeStatus.NO_EVIDENCE, user), evidence=()))
+        for one in code.occurrences
     ]
 
 
 def flagged(code: ChartCode) -> Edits:
-    _need_asserted(code, "a flag would put it forward")
-    return [(m.note_id, _unsigned(m.annotation, CodeStatus.FLAGGED)) for m in code.mentions]
+    _need_asserted(code, "a flag would make it count as assigned")
+    return [
+        (one.note_id, _unsigned(one.annotation, CodeStatus.FLAGGED)) for one in code.occurrences
+    ]
 
 
 def unflagged(code: ChartCode, user: str, *, is_disputed: bool) -> Edits:
-    def restored(mention: CurrentAnnotation) -> Annotation:
+    def restored(occurrence: CurrentAnnotation) -> Annotation:
         if is_disputed:
-            return _unsigned(mention.annotation, CodeStatus.CONFLICT)
-        first = mention.original.status if mention.original else None
+            return _unsigned(occurrence.annotation, CodeStatus.CONFLICT)
+        first = occurrence.original.status if occurrence.original else None
         if first in (CodeStatus.SUGGESTED, CodeStatus.IMPORTED):
-            return _unsigned(mention.annotation, first)
-        return _accepted(mention.annotation, user)
+            return _unsigned(occurrence.annotation, first)
+        return _accepted(occurrence.annotation, user)
 
-    return [(m.note_id, restored(m)) for m in code.mentions]
+    return [(one.note_id, restored(one)) for one in code.occurrences]
 
 
 def added(
-    chart: Chart, note_id: int, key: CodeKey, evidence: tuple[Evidence, ...], user: str
+    chart: CodedChart, note_id: int, key: CodeKey, evidence: tuple[Evidence, ...], user: str
 ) -> Edits:
     old = chart.annotation(note_id, key) or Annotation(*key, CodeStatus.ACCEPTED)
     # The words for which a code was withheld or rejected are no support beside the coder's own.
@@ -82,15 +84,17 @@ def added(
     return [(note_id, with_evidence(_accepted(old, user), [*kept, *evidence]))]
 
 
-def replaced(chart: Chart, code: ChartCode, key: CodeKey, user: str) -> Edits:
+def replaced(chart: CodedChart, code: ChartCode, key: CodeKey, user: str) -> Edits:
     """The new code inherits the evidence, on every note."""
     if key == code.key:
         raise IcdeskError(f"That is {key[1]} itself. Choose another code.")
-    new = (added(chart, m.note_id, key, m.annotation.evidence, user) for m in code.mentions)
-    return [*(edit for edits in new for edit in edits), *rejected(code, f"now {key[1]}", user)]
+    edits: Edits = []
+    for occurrence in code.occurrences:
+        edits += added(chart, occurrence.note_id, key, occurrence.annotation.evidence, user)
+    return edits + rejected(code, f"now {key[1]}", user)
 
 
-def marked(chart: Chart, code: ChartCode, note_id: int, span: Span, user: str) -> Edits:
+def marked(chart: CodedChart, code: ChartCode, note_id: int, span: Span, user: str) -> Edits:
     """A further piece of evidence, in any of the chart's notes."""
     _need_asserted(code, "it cannot gain evidence")
     new = Evidence((span,))
@@ -105,12 +109,12 @@ def marked(chart: Chart, code: ChartCode, note_id: int, span: Span, user: str) -
 
 def reshaped(piece: Piece, spans: Iterable[Span], user: str) -> Edits:
     """The piece with other spans. Without any, it is removed."""
-    annotation, merged = piece.mention.annotation, joined(spans)
+    annotation, merged = piece.occurrence.annotation, joined(spans)
     others = [evidence for evidence in annotation.evidence if evidence != piece.evidence]
     if annotation.status in (CodeStatus.IMPORTED, CodeStatus.ACCEPTED):
         annotation = _accepted(annotation, user)
     new = [replace(piece.evidence, spans=merged)] if merged else []
-    return [(piece.mention.note_id, with_evidence(annotation, others + new))]
+    return [(piece.note_id, with_evidence(annotation, others + new))]
 
 
 def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
@@ -143,4 +147,4 @@ def _unsigned(annotation: Annotation, status: CodeStatus) -> Annotation:
 
 def _need_asserted(code: ChartCode, otherwise: str) -> None:
     if not code.status.is_asserted:
-        raise IcdeskError(f"{code.key[1]} is {code.status}, and {otherwise}. Take it first with y.")
+        raise IcdeskError(f"{code.key[1]} is {code.status}, and {otherwise}. Take the code first.")

@@ -24,21 +24,30 @@ CodeKey = tuple[str, str]
 class Piece:
     """One piece of evidence, and where it belongs."""
 
-    mention: CurrentAnnotation
+    occurrence: CurrentAnnotation
     evidence: Evidence
+
+    @property
+    def note_id(self) -> int:
+        return self.occurrence.note_id
+
+    @property
+    def mention(self) -> CurrentAnnotation:
+        """The former name."""
+        return self.occurrence
 
 
 @dataclass(frozen=True)
 class ChartCode:
-    mentions: tuple[CurrentAnnotation, ...]
+    occurrences: tuple[CurrentAnnotation, ...]
     """The code on each note that a decision applies to."""
 
     @cached_property
     def lead(self) -> CurrentAnnotation:
-        """The mention that speaks for all: one that awaits a decision, and then the surest."""
+        """The occurrence that stands for all in the list: undecided if any is, then surest."""
         return max(
-            self.mentions,
-            key=lambda m: (m.annotation.status.awaits_decision, m.annotation.confidence or 0),
+            self.occurrences,
+            key=lambda one: (one.annotation.status.awaits_decision, one.annotation.confidence or 0),
         )
 
     @property
@@ -51,19 +60,29 @@ class ChartCode:
 
     @property
     def commented(self) -> CurrentAnnotation:
-        """The mention that holds the comment, or would."""
-        return next((m for m in self.mentions if m.annotation.comment_id), self.lead)
+        """The occurrence that holds the comment, or would."""
+        return next((one for one in self.occurrences if one.annotation.comment_id), self.lead)
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        return [Piece(m, found) for m in self.mentions for found in sorted(m.annotation.evidence)]
+        return [
+            Piece(one, found)
+            for one in self.occurrences
+            for found in sorted(one.annotation.evidence)
+        ]
 
 
 @dataclass(frozen=True)
-class Chart:
+class CodedChart:
     notes: tuple[Note, ...]
-    mentions: dict[tuple[int, CodeKey], CurrentAnnotation]
-    standing: BlindReviewState
+    occurrences: dict[tuple[int, CodeKey], CurrentAnnotation]
+    """By note id and code."""
+    blind_review: BlindReviewState
+
+    @property
+    def standing(self) -> BlindReviewState:
+        """The former name."""
+        return self.blind_review
 
     @property
     def name(self) -> str:
@@ -76,42 +95,47 @@ class Chart:
         A code that one note affirms and another denies is listed twice, so that agreeing with
         the one never asserts the other.
         """
-        groups = defaultdict(list)
-        for mention in self.mentions.values():
-            annotation = mention.annotation
-            groups[annotation.status is CodeStatus.WITHHELD, annotation.key].append(mention)
-        order = sorted(groups, key=lambda g: (g[0], min(map(_place, groups[g])), g[1]))
-        return [_folded(groups[group]) for group in order]
+        groups: dict[tuple[bool, CodeKey], list[CurrentAnnotation]] = defaultdict(list)
+        for occurrence in self.occurrences.values():
+            annotation = occurrence.annotation
+            groups[annotation.status is CodeStatus.WITHHELD, annotation.key].append(occurrence)
+        return [_as_one_code(group) for group in sorted(groups.values(), key=_listing_order)]
 
     def note(self, note_id: int) -> Note | None:
         return next((note for note in self.notes if note.id == note_id), None)
 
     def annotation(self, note_id: int, key: CodeKey) -> Annotation | None:
-        mention = self.mentions.get((note_id, key))
-        return mention.annotation if mention else None
+        occurrence = self.occurrences.get((note_id, key))
+        return occurrence.annotation if occurrence else None
 
     def index_of(self, note_id: int, key: CodeKey) -> int | None:
         """Where the code is listed, for that note if it carries it."""
         listed = [index for index, code in enumerate(self.codes) if code.key == key]
-        exact = (i for i in listed if any(m.note_id == note_id for m in self.codes[i].mentions))
+        exact = (
+            i for i in listed if any(one.note_id == note_id for one in self.codes[i].occurrences)
+        )
         return next(exact, listed[0] if listed else None)
 
 
 def load(
     store: Store, annotation_set: AnnotationSet, notes: tuple[Note, ...], user: str | None
-) -> Chart:
+) -> CodedChart:
     """As the person may see it: under blind review, with their own drafts and nobody else's."""
     with store.snapshot():
-        standing = opinions.standing(store, annotation_set, notes)
-        mentions = [
-            m for note in notes for m in annotation_sets.of_note(store, annotation_set, note.id)
+        blind_review = opinions.standing(store, annotation_set, notes)
+        occurrences = [
+            one for note in notes for one in annotation_sets.of_note(store, annotation_set, note.id)
         ]
-        if standing.is_blind and user is not None:
-            blind = tuple(note for note in notes if note.id in standing.blind_notes)
-            hidden = [m for m in mentions if m.note_id in standing.blind_notes]
-            mentions = [m for m in mentions if m.note_id not in standing.blind_notes]
-            mentions += _drafted(store, annotation_set, blind, user, hidden)
-    return Chart(notes, {(m.note_id, m.annotation.key): m for m in mentions}, standing)
+        if blind_review.is_blind and user is not None:
+            blind = tuple(note for note in notes if note.id in blind_review.blind_notes)
+            hidden = [one for one in occurrences if one.note_id in blind_review.blind_notes]
+            occurrences = [
+                one for one in occurrences if one.note_id not in blind_review.blind_notes
+            ]
+            occurrences += _drafted(store, annotation_set, blind, user, hidden)
+    return CodedChart(
+        notes, {(one.note_id, one.annotation.key): one for one in occurrences}, blind_review
+    )
 
 
 def _drafted(
@@ -122,24 +146,30 @@ def _drafted(
     shared: list[CurrentAnnotation],
 ) -> list[CurrentAnnotation]:
     """The codes as they first came, and after them the drafts that take their place."""
-    originals = {(m.note_id, m.original.key): m.original for m in shared if m.original}
-    mentions = [
+    originals = {(one.note_id, one.original.key): one.original for one in shared if one.original}
+    occurrences = [
         CurrentAnnotation(note_id, first, first, None) for (note_id, _), first in originals.items()
     ]
     for note in notes:
         for state in opinions.drafts(store, annotation_set, note.id, user):
             draft = Annotation.loads(state)
-            mentions.append(
+            occurrences.append(
                 CurrentAnnotation(note.id, draft, originals.get((note.id, draft.key)), state)
             )
-    return mentions
+    return occurrences
 
 
-def _folded(mentions: list[CurrentAnnotation]) -> ChartCode:
-    return ChartCode(tuple([m for m in mentions if m.annotation.status.is_asserted] or mentions))
+def _as_one_code(occurrences: list[CurrentAnnotation]) -> ChartCode:
+    asserted = [one for one in occurrences if one.annotation.status.is_asserted]
+    return ChartCode(tuple(asserted or occurrences))
 
 
-def _place(mention: CurrentAnnotation) -> tuple[bool, int, int]:
+def _listing_order(group: list[CurrentAnnotation]) -> tuple[bool, tuple[bool, int, int], CodeKey]:
+    annotation = group[0].annotation
+    return annotation.status is CodeStatus.WITHHELD, min(map(_reading_order, group)), annotation.key
+
+
+def _reading_order(occurrence: CurrentAnnotation) -> tuple[bool, int, int]:
     # By the evidence as it first came, so that editing it never reorders the list.
-    evidence = mention.original.evidence if mention.original else ()
-    return not evidence, mention.note_id, min((e.extent[0] for e in evidence), default=0)
+    evidence = occurrence.original.evidence if occurrence.original else ()
+    return not evidence, occurrence.note_id, min((e.extent[0] for e in evidence), default=0)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from icdesk.db.charts.annotations import Note, Span
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.review.chart import Chart, ChartCode, CodeKey, Piece
+from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, Piece
 
+# A word keeps its combining accents, apostrophes, decimal marks and a final % or +.
 _LETTERS = r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*"
 _WORD = re.compile(rf"{_LETTERS}(?:(?:['\u2019]|(?<=\d)[.,](?=\d)){_LETTERS})*[%+]*")
 
@@ -21,7 +22,7 @@ class Selection:
 
 
 class ChartView:
-    def __init__(self, chart: Chart) -> None:
+    def __init__(self, chart: CodedChart) -> None:
         self.chart = chart
         self.cursor = 0
         self.piece_index = 0
@@ -38,8 +39,11 @@ class ChartView:
 
     @property
     def piece(self) -> Piece | None:
-        pieces = self.code.pieces if self.code else []
-        return pieces[self.piece_index] if pieces else None
+        return self._pieces[self.piece_index] if self._pieces else None
+
+    @property
+    def _pieces(self) -> list[Piece]:
+        return self.code.pieces if self.code else []
 
     @property
     def selected(self) -> Span | None:
@@ -54,21 +58,24 @@ class ChartView:
         if span := self.selected or self.word:
             return (span,)
         piece = self.piece
-        return piece.evidence.spans if piece and piece.mention.note_id == self.note.id else ()
+        return piece.evidence.spans if piece and piece.note_id == self.note.id else ()
 
     @property
     def offset(self) -> int:
-        return self.word[0] if self.word else self.focus[0][0] if self.focus else 0
+        spans = (self.word,) if self.word else self.focus
+        return spans[0][0] if spans else 0
 
     def open_code(self) -> ChartCode:
         if self.code is None:
-            raise IcdeskError("This chart has no codes. Add one with a, or go on with ].")
+            raise IcdeskError("This chart has no codes. Add one, or go to the next chart.")
         return self.code
 
     def open_piece(self) -> Piece:
         piece = self.piece
-        if piece is None or piece.mention.note_id != self.note.id:
-            raise IcdeskError("No evidence is current in this note. Go to it with n, or use v.")
+        if piece is None or piece.note_id != self.note.id:
+            raise IcdeskError(
+                "No evidence is current in this note. Go to the next evidence, or select words."
+            )
         return piece
 
     def move(self, by: int) -> None:
@@ -80,21 +87,19 @@ class ChartView:
         index = self.chart.index_of(note_id, key)
         self.note = self.chart.note(note_id) or self.note
         self.move(0 if index is None else index - self.cursor)
-        pieces = self.code.pieces if self.code else []
-        here = {p.evidence.spans: i for i, p in enumerate(pieces) if p.mention.note_id == note_id}
+        here = {p.evidence.spans: i for i, p in enumerate(self._pieces) if p.note_id == note_id}
         self.show_piece(here.get(spans, min(here.values(), default=0)))
 
     def show_piece(self, index: int) -> None:
-        code = self.code
         self.word = self.selection = None
-        self.piece_index = index % len(code.pieces) if code and code.pieces else 0
+        self.piece_index = index % len(self._pieces) if self._pieces else 0
         if piece := self.piece:
-            self.note = self.chart.note(piece.mention.note_id) or self.note
+            self.note = self.chart.note(piece.note_id) or self.note
 
     def turn_piece(self, by: int) -> None:
         code = self.open_code()
         if not code.pieces:
-            raise IcdeskError(f"{code.key[1]} has no evidence. Select some with v.")
+            raise IcdeskError(f"{code.key[1]} has no evidence. Select some words for it.")
         self.show_piece(self.piece_index + by)
 
     def turn_note(self, by: int) -> None:
@@ -103,8 +108,7 @@ class ChartView:
             raise IcdeskError("This chart has only one note.")
         self.note = notes[(notes.index(self.note) + by) % len(notes)]
         self.word = self.selection = None
-        pieces = self.code.pieces if self.code else []
-        here = (i for i, piece in enumerate(pieces) if piece.mention.note_id == self.note.id)
+        here = (i for i, piece in enumerate(self._pieces) if piece.note_id == self.note.id)
         self.piece_index = next(here, self.piece_index)
 
     def step_word(self, by: int) -> None:
@@ -138,7 +142,7 @@ class ChartView:
 
     def swap_ends(self) -> None:
         if not (self.selection and self.word):
-            raise IcdeskError("Nothing is selected. Start with v.")
+            raise IcdeskError("Nothing is selected. Start a selection first.")
         anchor = self.selection.anchor
         self.selection, self.word = Selection(self.word, self.selection.reshaping), anchor
 
@@ -152,14 +156,15 @@ class ChartView:
     def find(self, words: str, *, backward: bool = False) -> str:
         """Go to the next match, round the chart's notes. A selection grows to it, in its note."""
         if not words.split():
-            raise IcdeskError("There is nothing to find. Press F and type some words.")
+            raise IcdeskError("There is nothing to find. Choose find, and type some words.")
         pattern = re.compile(r"\s+".join(map(re.escape, words.split())), re.IGNORECASE)
         notes = [self.note] if self.selection else self.chart.notes
         hits = [(n.id, *found.span()) for n in notes for found in pattern.finditer(n.text or "")]
         if not hits:
             raise IcdeskError(f"Not found in this {'note' if len(notes) == 1 else 'chart'}.")
         start = self.word[1] if self.word and not backward else self.offset
-        index = (bisect_left(hits, (self.note.id, start)) - backward) % len(hits)
+        following = bisect_left(hits, (self.note.id, start))
+        index = (following - 1 if backward else following) % len(hits)
         note_id, begin, end = hits[index]
         self.note = self.chart.note(note_id) or self.note
         words_here = self._note_words()

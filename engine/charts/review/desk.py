@@ -1,4 +1,4 @@
-"""One person's review of one annotation set: what each of their moves stores."""
+"""One person's review of one annotation set: what each of their actions stores."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +17,13 @@ from icdesk.engine.charts.review import blind, changes
 from icdesk.engine.charts.review.changes import Edits, Rejection
 from icdesk.engine.charts.review.chart import ChartCode, CodeKey, Piece
 from icdesk.engine.charts.review.excludes1 import CodeBook, Conflict
-from icdesk.engine.charts.review.navigation import ChartRoute
+from icdesk.engine.charts.review.navigation import ChartNavigator
 from icdesk.engine.charts.review.recording import ChartLog
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.review import team
 
 
-class ChartDesk(ChartRoute):
+class ChartDesk(ChartNavigator):
     """Every change is one action in the log, and on disk before its method returns."""
 
     def __init__(self, store: Store, annotation_set: AnnotationSet, user: str) -> None:
@@ -46,20 +47,22 @@ class ChartDesk(ChartRoute):
         """End one's blind opinion on the chart and go on, or take it back to change it."""
         chart = self.open_view().chart
         with self._saving():
-            if chart.standing.is_blind and not self.owes_opinion:
+            if chart.blind_review.is_blind and not self.owes_opinion:
                 self._log.withdraw(chart)
                 self.reload()
-                return "Taken back. Press S again when you are done."
+                return "Taken back. Hand it in again when you are done."
             self._log.hand_in(chart)
-            self.go(self._next_waiting(self.stop))
+            self.go(self._next_waiting(self.position))
         return f"Handed in chart {chart.name}."
 
     def side_with(self, index: int) -> str:
         """Settle a disagreement with the first or the second coder's version of the code."""
         if not (opinions := self.dispute()):
-            raise IcdeskError("This code has no differing opinions. Find conflicts with T.")
+            raise IcdeskError("This code has no differing opinions. The team menu finds conflicts.")
         chart, code = self.open_view().chart, self.open_code()
-        return self._decide("adjudicate", blind.sided(chart, code, opinions[index], self.user))
+        return self._decide(
+            "adjudicate", blind.as_coded_by(chart, code, opinions[index], self.user)
+        )
 
     def agree(self) -> None:
         """On a conflict, with the coder who assigned the code."""
@@ -89,14 +92,14 @@ class ChartDesk(ChartRoute):
 
     def comment(self, text: str) -> None:
         limits.check_comment(text, "Not saved")
-        mention, text = self.open_code().commented, text.strip()
-        if text == notes.comment(self.store, mention.annotation.comment_id):
+        occurrence, text = self.open_code().commented, text.strip()
+        if text == notes.comment(self.store, occurrence.annotation.comment_id):
             return
         with self._saving():
-            self._log.need_note(mention.note_id)
-            comment_id = notes.add_comment(self.store, mention.note_id, text) if text else None
-            commented = replace(mention.annotation, comment_id=comment_id)
-            self._edit("comment", [(mention.note_id, commented)])
+            self._log.need_note(occurrence.note_id)
+            comment_id = notes.add_comment(self.store, occurrence.note_id, text) if text else None
+            commented = replace(occurrence.annotation, comment_id=comment_id)
+            self._edit("comment", [(occurrence.note_id, commented)])
 
     def add(self, code_set: CodeSet, code: Code) -> None:
         """To the note in view, with the selected words as its evidence."""
@@ -156,13 +159,15 @@ class ChartDesk(ChartRoute):
     def _selected(self) -> Span:
         span = self.open_view().selected
         if span is None:
-            raise IcdeskError("Nothing is selected. Start with v.")
+            raise IcdeskError("Nothing is selected. Start a selection first.")
         return span
 
     def _reshape(self, kind: str, piece: Piece, spans: list[Span]) -> None:
         self._edit(kind, changes.reshaped(piece, spans, self.user))
-        mention = piece.mention
-        self.open_view().point_at(mention.note_id, mention.annotation.key, changes.joined(spans))
+        occurrence = piece.occurrence
+        self.open_view().point_at(
+            occurrence.note_id, occurrence.annotation.key, changes.joined(spans)
+        )
 
     def _decide(self, kind: str, edits: Edits) -> str:
         """Returns a warning, if one is due."""
@@ -170,12 +175,12 @@ class ChartDesk(ChartRoute):
         with self._saving():
             self._record(kind, edits)
             self.go_on(was_waiting=lead.status.awaits_decision)
-        return team.overruling(lead.decided_by, self.user, lead.code)
+        return team.overrule_warning(lead.decided_by, self.user, lead.code)
 
     def _edit(self, kind: str, edits: Edits) -> None:
         with self._saving():
             self._record(kind, edits)
-            self.remember()
+            self._save_place()
 
     def _record(self, kind: str, edits: Edits) -> None:
         if self._log.record(kind, self.open_view().chart, edits):
@@ -184,7 +189,7 @@ class ChartDesk(ChartRoute):
     @contextmanager
     def _saving(self) -> Iterator[None]:
         """A transaction. If it fails, the desk stays on its chart, as the database now has it."""
-        view, stop = self.view, self.stop
+        view, position = self.view, self.position
         try:
             with self._writing():
                 yield
@@ -193,7 +198,8 @@ class ChartDesk(ChartRoute):
             raise
         except Exception:
             is_erased = view and not all(notes.get(self.store, n.id) for n in view.chart.notes)
-            self.view, self.stop = None if is_erased else view, stop
+            self.view = None if is_erased else view
+            self.position = position
             if self.view and self._log.is_regrouped(self.view.chart):
                 self._show(QueuePosition(self.view.note.id))
             self.reload()
@@ -208,17 +214,17 @@ class ChartDesk(ChartRoute):
         view = self.open_view()
         for place in places:
             if found := view.chart.annotation(place.note_id, (place.system, place.code)):
-                self.stop = replace(place, confidence=found.confidence or 0)
+                self.position = replace(place, confidence=found.confidence or 0)
                 view.point_at(place.note_id, found.key)
                 if found.status.is_asserted:
                     break
-        self.remember()
+        self._save_place()
         return reversal
 
 
 def _assignable(code_set: CodeSet, code: Code) -> CodeKey:
     if code.kind is not Kind.CODE:
         raise IcdeskError(f"{code.value} cannot be assigned by itself. Choose a code.")
-    if code_set.system.is_us and not code.billable:
+    if profile(code_set.system).billable_only and not code.billable:
         raise IcdeskError(f"{code.value} is not billable. Choose a code below it.")
     return code_set.system.value, code.value

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from icdesk.db.codesets import code_sets as codesets
-from icdesk.db.codesets import exclusions
+from icdesk.db.codesets import code_sets, exclusions
 from icdesk.db.codesets.codes import Code, CodeSet
 from icdesk.db.store import Store
 from icdesk.engine.charts.review.chart import CodeKey
@@ -52,11 +51,11 @@ def excluded_by(note: str) -> Iterator[Excluded]:
 
 
 class CodeBook:
-    """Stored code sets never change, so each code is read once."""
+    """The codes of an annotation set. Code sets never change, so each is read once."""
 
-    def __init__(self, store: Store, code_sets: Mapping[str, CodeSet]) -> None:
+    def __init__(self, store: Store, by_system: Mapping[str, CodeSet]) -> None:
         self._store = store
-        self.code_sets = code_sets
+        self.code_sets = by_system
         self.code = cache(self._code)
         self._parsed = cache(lambda note: tuple(excluded_by(note)))
         self._exclusions = cache(self._read_exclusions)
@@ -76,7 +75,7 @@ class CodeBook:
 
     def _code(self, key: CodeKey) -> Code | None:
         code_set = self.code_sets.get(key[0])
-        return codesets.get(self._store, code_set, key[1]) if code_set else None
+        return code_sets.get(self._store, code_set, key[1]) if code_set else None
 
     def _read_exclusions(self, key: CodeKey) -> tuple[Excluded, ...]:
         code_set = self.code_sets.get(key[0])

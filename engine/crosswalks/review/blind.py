@@ -13,30 +13,33 @@ from icdesk.engine.review.team import is_drawn
 
 
 def signed(state: RowState) -> list[RowState]:
+    """The opinions that are decisions, as against drafts."""
     return [opinion.state for opinion in state.opinions if opinion.state.decided_by]
 
 
 def is_blind(state: RowState, source: str, share: float) -> bool:
-    if state.status.is_decided or state.status is Status.CONFLICT or len(signed(state)) > 1:
-        return False
-    return bool(state.opinions) or is_drawn(source, share)
+    """Whether the row is under blind review: begun, or drawn for it and not yet decided."""
+    return not _is_past_blind_review(state) and (bool(state.opinions) or is_drawn(source, share))
 
 
 def seen_by(state: RowState, user: str) -> RowState:
-    if not (state.opinions and is_blind(state, "", 0)):
+    """During blind review, the person's own opinion, or else the row as it was before any."""
+    if not state.opinions or _is_past_blind_review(state):
         return state
-    untouched = replace(state, status=Status.PROPOSED, opinions=())
-    return next((opinion.state for opinion in state.opinions if opinion.by == user), untouched)
+    return _own_opinion(state, user) or replace(state, status=Status.PROPOSED, opinions=())
 
 
 def own_part(logged: str | None, user: str) -> str | None:
-    """A second opinion that was undone has left both in the log."""
-    opinions = RowState.loads(logged).opinions
-    own = next((opinion.state.dumps() for opinion in opinions if opinion.by == user), None)
-    return own if opinions else logged
+    """A logged state without the other opinion, which an undone second opinion leaves in it."""
+    state = RowState.loads(logged)
+    if not state.opinions:
+        return logged
+    own = _own_opinion(state, user)
+    return own.dumps() if own else None
 
 
 def with_opinion(state: RowState, user: str, own: RowState) -> RowState:
+    """The row with this opinion. A second decision settles the row, or makes it a conflict."""
     opinions = (*(other for other in state.opinions if other.by != user), Opinion(user, own))
     given = tuple(opinion for opinion in opinions if opinion.state.decided_by)
     if len(given) < 2:
@@ -61,6 +64,7 @@ def verdict(state: RowState) -> tuple[Hashable, frozenset[tuple[str, Relation]]]
 
 
 def is_an_opinion(state: RowState, entry: Entry) -> bool:
+    """Whether one of the reviewers chose this entry."""
     return verdict(RowState(entry=entry)) in map(verdict, signed(state))
 
 
@@ -68,3 +72,11 @@ def disputed(state: RowState) -> list[RowState]:
     """The two opinions, if they differ."""
     given = signed(state)
     return given if len({verdict(opinion) for opinion in given}) > 1 else []
+
+
+def _is_past_blind_review(state: RowState) -> bool:
+    return state.status.is_decided or state.status is Status.CONFLICT or len(signed(state)) > 1
+
+
+def _own_opinion(state: RowState, user: str) -> RowState | None:
+    return next((opinion.state for opinion in state.opinions if opinion.by == user), None)

@@ -12,17 +12,18 @@ from icdesk.db import log, teams
 from icdesk.db.crosswalks import batches, maps
 from icdesk.db.crosswalks.batches import Batch, BatchRow, Check
 from icdesk.db.crosswalks.queues import Queue
-from icdesk.db.crosswalks.rows import Role, Status, compact_json
+from icdesk.db.crosswalks.rows import Status, compact_json
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks.review import states
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.crosswalks.review.error_bound import LEVEL, upper_bound
-from icdesk.engine.review.team import is_drawn
+from icdesk.engine.review.team import is_drawn, need_working
 
 KIND = "bulk accept"
 USUAL_SAMPLE = 59
 """The smallest sample that can bound the error rate under 5%."""
+_LEAST_SURE_SHOWN = 5
 
 
 class BatchStage(StrEnum):
@@ -59,6 +60,7 @@ class Preview:
 class Acceptance:
     report: BatchReport
     left_out: int
+    """Rows that changed after the draw, or now need two opinions."""
     earlier: tuple[BatchReport, ...]
 
 
@@ -68,15 +70,16 @@ def preview(desk: Desk, above: float, chapter: str = "") -> Preview:
         members = _members(desk, above, chapter)
         tally = maps.tally(desk.store, desk.map)
     usage = sum(tally.usage.values())
+    least_sure = sorted(members, key=lambda member: member.confidence)[:_LEAST_SURE_SHOWN]
     return Preview(
-        above,
-        chapter,
-        len(members),
-        tally.total - tally.decided,
-        sum(member.usage for member in members) / usage if usage else None,
-        sum(1 - member.confidence for member in members),
-        tuple(member.source for member in sorted(members, key=lambda m: m.confidence)[:5]),
-        given_up(desk),
+        above=above,
+        chapter=chapter,
+        rows=len(members),
+        undecided=tally.total - tally.decided,
+        usage_share=sum(member.usage for member in members) / usage if usage else None,
+        expected_errors=sum(1 - member.confidence for member in members),
+        least_sure=tuple(member.source for member in least_sure),
+        earlier=given_up(desk),
     )
 
 
@@ -157,6 +160,7 @@ def open_report(desk: Desk) -> BatchReport:
 
 
 def given_up(desk: Desk) -> tuple[BatchReport, ...]:
+    """The batches that were abandoned or taken back."""
     return tuple(
         r for r in reports(desk) if r.stage in (BatchStage.ABANDONED, BatchStage.TAKEN_BACK)
     )
@@ -166,8 +170,7 @@ def _members(desk: Desk, above: float, chapter: str) -> list[BatchRow]:
     store, map_ = desk.store, desk.map
     if not 0 <= above <= 1:
         raise IcdeskError("A confidence lies between 0 and 1. Give one such as 0.95.")
-    if map_.role is not Role.WORKING:
-        raise IcdeskError(f"{map_.name!r} is a {map_.role} map, so read-only. Name a working one.")
+    need_working(map_)
     _check_none_open(desk)
     share = teams.double_share(store, map_.scope)
     qualifying = batches.qualifying(store, map_, above, chapter)

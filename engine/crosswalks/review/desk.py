@@ -1,4 +1,4 @@
-"""One person's review of one map: what each of their moves means."""
+"""One person's review of one map: what each of their actions stores."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,19 +12,21 @@ from icdesk.db.crosswalks.entries import Entry, Relation
 from icdesk.db.crosswalks.rows import Map, Role, Row, RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.review import blind, states
-from icdesk.engine.crosswalks.review.navigation import Route
+from icdesk.engine.crosswalks.review.navigation import MapNavigator
 from icdesk.engine.review import team
 
 
-class Desk(Route):
+class Desk(MapNavigator):
     """Every change is on disk, with the new place, before its method returns."""
 
     def __init__(self, store: Store, map_: Map, user: str) -> None:
         self.options: list[Code] = []
         """The engine's candidates, then any other codes that the reviewer has brought in."""
         self.cursor = 0
-        self._has_pointed = False
+        self._has_chosen = False
+        """Whether the reviewer put the cursor where it is, rather than the desk."""
         super().__init__(store, map_, user)
 
     @property
@@ -40,12 +42,12 @@ class Desk(Route):
         """
         if self.row is None:
             return None
-        entry, code, state = self.row.entry, self.highlighted, self.row.state
+        entry, state = self.row.entry, self.row.state
+        chosen = self.highlighted if self._has_chosen else None
         is_building = len(states.codes_of(state.entry)) > 1 and not state.status.is_decided
-        points_outside = code and self._has_pointed and code.value not in states.codes_of(entry)
-        if code and points_outside and not is_building:
-            return Entry.any_of([code.value])
-        if entry and self.is_in_conflict and not self._has_pointed:
+        if chosen and chosen.value not in states.codes_of(entry) and not is_building:
+            return Entry.any_of([chosen.value])
+        if entry and self.is_in_conflict and not self._has_chosen:
             return entry if blind.is_an_opinion(state, entry) else None
         return entry
 
@@ -61,7 +63,7 @@ class Desk(Route):
 
     def move_cursor(self, by: int) -> None:
         self.cursor = max(0, min(len(self.options) - 1, self.cursor + by))
-        self._has_pointed = True
+        self._has_chosen = True
 
     def bring_in(self, code: Code) -> str:
         """Point at a code from the search or the tree. Returns a warning, if one is due."""
@@ -69,7 +71,7 @@ class Desk(Route):
         if code not in self.options:
             self.options.append(code)
         self.cursor = self.options.index(code)
-        self._has_pointed = True
+        self._has_chosen = True
         proposal = self.open_row().proposal
         if proposal is None or proposal.target_chapter in (None, code.chapter):
             return ""
@@ -84,10 +86,10 @@ class Desk(Route):
         if entry is None and self.is_in_conflict:
             raise IcdeskError(
                 "Not saved: the two reviewers differ. "
-                "Take an opinion with a or b, or pick a candidate by its number."
+                "Take one of their opinions, or pick a candidate."
             )
         if entry is None:
-            raise IcdeskError("There is nothing to accept. Search with /, or press 0 for no map.")
+            raise IcdeskError("There is nothing to accept. Search for a code, or choose no map.")
         return self._decide("accept", entry)
 
     def pick(self, number: int) -> str:
@@ -100,7 +102,7 @@ class Desk(Route):
         """Settle a disagreement with the first or the second reviewer's entry."""
         opinions = blind.disputed(self.open_row().state)
         if not opinions:
-            raise IcdeskError("This row has no differing opinions. Find conflicts with T.")
+            raise IcdeskError("This row has no differing opinions. The team menu finds conflicts.")
         return self._decide("adjudicate", opinions[index].entry or Entry())
 
     def no_map(self) -> str:
@@ -112,10 +114,10 @@ class Desk(Route):
         The cursor stays, unless the candidate was in the entry. Then it goes to the nearest code
         of the new entry, which is what accepting would store.
         """
-        row, code = self.open_row(), self._pointed_at()
+        row, code = self.open_row(), self._highlighted_code()
         state = states.rejecting(row, code)
         self._edit("reject" if code in state.rejected else "restore", state)
-        self._has_pointed = False
+        self._has_chosen = False
         if code in states.codes_of(row.entry):
             self.cursor = self._nearest_in_entry(self.cursor)
 
@@ -130,10 +132,10 @@ class Desk(Route):
 
     def relate(self, relation: Relation) -> None:
         """Set the highlighted target's relation. Giving the same one again clears it."""
-        row, code = self.open_row(), self._pointed_at()
+        row, code = self.open_row(), self._highlighted_code()
         entry = self.pending or row.entry
         if entry is None or code not in entry.codes:
-            raise IcdeskError(f"{code} is not in the entry. Add it first, with o or &.")
+            raise IcdeskError(f"{code} is not in the entry. Add it first.")
         if any((t.code, t.relation) == (code, relation) for t in entry.targets):
             relation = Relation.UNSPECIFIED
         related = entry.with_relation(code, relation)
@@ -144,9 +146,10 @@ class Desk(Route):
 
     def flag(self) -> None:
         state = self.open_row().state
-        unflagged = Status.CONFLICT if blind.disputed(state) else Status.PROPOSED
-        status = unflagged if state.status is Status.FLAGGED else Status.FLAGGED
-        kind = "flag" if status is Status.FLAGGED else "unflag"
+        if state.status is Status.FLAGGED:
+            kind, status = "unflag", Status.CONFLICT if blind.disputed(state) else Status.PROPOSED
+        else:
+            kind, status = "flag", Status.FLAGGED
         self._edit(kind, replace(states.reopened(state), status=status))
 
     def comment(self, text: str) -> None:
@@ -180,10 +183,10 @@ class Desk(Route):
             self._record(kind, state)
             self._go(self._after(row))
         replaced = "" if state == row.state else row.state.decided_by
-        return team.overruling(replaced, self.user, row.source.value)
+        return team.overrule_warning(replaced, self.user, row.source.value)
 
     def _add(self, kind: str, adding: Callable[[Entry, str], Entry]) -> None:
-        code, base = self._pointed_at(), self.open_row().entry or Entry()
+        code, base = self._highlighted_code(), self.open_row().entry or Entry()
         entry = adding(base, code)
         if entry == base:
             raise IcdeskError(f"{code} is in the entry already. Point at another code first.")
@@ -191,12 +194,13 @@ class Desk(Route):
 
     def _draft(self, kind: str, entry: Entry) -> None:
         self._edit(kind, states.drafted(self.open_row().state, entry))
-        self._has_pointed |= self.is_in_conflict
+        if self.is_in_conflict:
+            self._has_chosen = True
 
     def _edit(self, kind: str, state: RowState) -> None:
         with self._saving():
             self.row = self._record(kind, state)
-            self._remember()
+            self._save_place()
 
     def _record(self, kind: str, state: RowState) -> Row:
         row = self.open_row()
@@ -240,22 +244,24 @@ class Desk(Route):
             offered += [code for entry in entries for code in states.codes_of(entry)]
         self.options = list(code_sets.get_many(self.store, self.map.target, offered).values())
         self.cursor = self._nearest_in_entry(0)
-        self._has_pointed = False
+        self._has_chosen = False
 
     def _nearest_in_entry(self, position: int) -> int:
         chosen = states.codes_of(self.row.entry if self.row else None)
         positions = [i for i, code in enumerate(self.options) if code.value in chosen]
         return min(positions, key=lambda i: abs(i - position), default=position)
 
-    def _pointed_at(self) -> str:
+    def _highlighted_code(self) -> str:
         self.open_row()
         if self.highlighted is None:
-            raise IcdeskError("This row has no candidates. Search with /.")
+            raise IcdeskError("This row has no candidates. Search for a code.")
         return self.highlighted.value
 
     def _check_target(self, code: Code) -> None:
         proposal = self.open_row().proposal
-        billable_only = proposal.targets == "billable" if proposal else self.map.target.system.is_us
+        billable_only = profile(self.map.target.system).billable_targets
+        if proposal:
+            billable_only = proposal.targets == "billable"
         if code.kind is not Kind.CODE:
             raise IcdeskError(f"{code.value} cannot be a target by itself. Choose a code.")
         if billable_only and not code.billable:

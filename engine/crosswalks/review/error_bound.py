@@ -3,17 +3,17 @@
 from math import exp, fsum, lgamma, log, log1p
 
 LEVEL = 0.95
-_HALVINGS = 50
+_BISECTION_STEPS = 50
 
 
-def upper_bound(errors: int, n: int) -> float:
+def upper_bound(errors: int, sample_size: int) -> float:
     """One-sided Clopper-Pearson: the rate at which so few errors would be seen 5% of the time."""
-    if errors >= n:
+    if errors >= sample_size:
         return 1.0
     low, high = 0.0, 1.0
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTION_STEPS):
         rate = (low + high) / 2
-        if _chance_of_at_most(errors, n, rate) > 1 - LEVEL:
+        if _chance_of_at_most(errors, sample_size, rate) > 1 - LEVEL:
             low = rate
         else:
             high = rate
@@ -21,6 +21,7 @@ def upper_bound(errors: int, n: int) -> float:
 
 
 def _chance_of_at_most(errors: int, n: int, rate: float) -> float:
+    """The binomial distribution function, by logarithms so that a large n cannot overflow."""
     return fsum(
         exp(_log_choose(n, k) + k * log(rate) + (n - k) * log1p(-rate)) for k in range(errors + 1)
     )

@@ -13,11 +13,13 @@ from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.runtime import jobs
 from icdesk.engine.runtime.progress import Progress
 
-_OPTIONS = 9
+_MAX_OPTIONS = 9
 
 
 @dataclass(frozen=True)
 class AskModel:
+    """The background job that asks about one row and stores the answer."""
+
     map_name: str
     source: str
     options: list[str]
@@ -41,9 +43,8 @@ class AskModel:
             [choice] = adviser.consult([question], think=True)
             verdict = "it gave no answer"
             if choice.chances:
-                best = [*options, "none of the candidates"][
-                    choice.chances.index(max(choice.chances))
-                ]
+                answers = [*options, "none of the candidates"]
+                best = answers[choice.chances.index(max(choice.chances))]
                 verdict = f"it would choose {best}"
             advice.put(
                 store,
@@ -51,9 +52,7 @@ class AskModel:
                 self.source,
                 advice.Advice(llm.name, description, verdict, choice.reasoning),
             )
-        return (
-            f"The language model has answered on {self.source}. Press i on that row to read it all."
-        )
+        return f"The language model has answered on {self.source}. See that row's details."
 
 
 def job_name(map_: Map, user: str) -> str:
@@ -69,9 +68,16 @@ def ask(desk: Desk) -> None:
     if not llm:
         raise IcdeskError("No language model is named. Set ICDESK_LLM, or run the map with --llm.")
     if not desk.options:
-        raise IcdeskError("This row has no candidates to ask about. Search with / first.")
+        raise IcdeskError("This row has no candidates to ask about. Search for a code first.")
     from icdesk.engine.models.llm.locate import settled
 
-    options = [code.value for code in desk.options[:_OPTIONS]]
-    settings = (settled(llm), request.gpu_layers, request.prompts, job_name(desk.map, desk.user))
-    jobs.start(desk.store, AskModel(desk.map.name, row.source.value, options, *settings), desk.user)
+    question = AskModel(
+        map_name=desk.map.name,
+        source=row.source.value,
+        options=[code.value for code in desk.options[:_MAX_OPTIONS]],
+        llm=settled(llm),
+        gpu_layers=request.gpu_layers,
+        prompts=request.prompts,
+        job_name=job_name(desk.map, desk.user),
+    )
+    jobs.start(desk.store, question, desk.user)

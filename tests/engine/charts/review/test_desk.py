@@ -30,7 +30,7 @@ def _at(desk):
 
 
 def test_repeats_fold_and_withheld_codes_come_last(ana):
-    assert [(c.key[1], c.status, len(c.mentions)) for c in ana.view.chart.codes] == [
+    assert [(c.key[1], c.status, len(c.occurrences)) for c in ana.view.chart.codes] == [
         ("K50.90", "suggested", 2),
         ("K35.80", "suggested", 1),
         ("A00.9", "withheld", 1),

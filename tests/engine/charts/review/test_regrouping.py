@@ -11,9 +11,10 @@ from icdesk.db.codesets import code_sets
 from icdesk.db.crosswalks.rows import compact_json
 from icdesk.db.errors import IcdeskError, StaleRowError
 from icdesk.db.store import Store
+from icdesk.engine.charts.review import agreement
 from icdesk.engine.charts.review.changes import Rejection
 from icdesk.engine.charts.review.desk import ChartDesk
-from icdesk.engine.review import agreement, team
+from icdesk.engine.review import team
 from tests import samples
 from tests.charts import changed
 
@@ -33,13 +34,14 @@ def add_charts(store):
         note_id = notes.add(store, corpus, Note(0, name, chart, "", "en", "Synthetic."))
         suggested = [Annotation("icd10cm", code, CodeStatus.SUGGESTED) for code in codes]
         annotation_sets.put(store, annotation_set, note_id, suggested, "synthetic")
-    team.review_twice(store, annotation_set, 1)
     return annotation_set
 
 
 @pytest.fixture
 def annotation_set(store):
-    return add_charts(store)
+    annotation_set = add_charts(store)
+    team.review_twice(store, annotation_set, 1, by="ana")
+    return annotation_set
 
 
 def regroup(store, annotation_set, changes):
@@ -109,6 +111,17 @@ def test_a_first_opinion_still_awaits_its_second(store, annotation_set, change):
     assert not opened(store, annotation_set, "ana").owes_opinion
 
 
+def test_erasing_a_charts_first_note_does_not_draw_it_anew(store, annotation_set):
+    def drawn_at_each_share():
+        for tenths in range(11):
+            team.review_twice(store, annotation_set, tenths / 10, by="ana")
+            yield opened(store, annotation_set, "ben").owes_opinion
+
+    before = list(drawn_at_each_share())
+    regroup(store, annotation_set, "cover>")
+    assert list(drawn_at_each_share()) == before
+
+
 def test_each_part_of_a_split_chart_gets_its_own_second_opinion(store, annotation_set):
     ana = hand_in(store, annotation_set, "ana")
     regroup(store, annotation_set, "report>Z")
@@ -176,6 +189,7 @@ def test_opinions_of_format_15_are_kept_and_lost_ones_restored(tmp_path, change)
     with samples.earlier_release(15), Store(tmp_path / "old.db", create=True) as store:
         samples.add_sets(store)
         annotation_set = add_charts(store)
+        store.execute("INSERT INTO double_reviews VALUES (?, 1)", [annotation_set.scope])
         cover, report = (
             notes.find(store, annotation_set.corpus, name).id for name in ("cover", "report")
         )

@@ -11,8 +11,9 @@ from icdesk.db.charts.annotations import Note
 from icdesk.db.charts.queues import ChartOrder, ChartQueue
 from icdesk.db.codesets import code_sets
 from icdesk.db.errors import IcdeskError, StaleRowError
+from icdesk.engine.charts.review import agreement
 from icdesk.engine.charts.review.desk import ChartDesk
-from icdesk.engine.review import agreement, team
+from icdesk.engine.review import team
 from tests.charts import add_ward, changed
 from tests.screens import reviewing
 
@@ -103,7 +104,7 @@ async def test_a_chart_stays_open_until_it_is_decided_and_handed_in(store, twice
     assert "Not handed in: first decide K35.80" in await work(store, "ana", "enter S")
     assert "add any missing codes" in await work(store, "ana", "enter")
     assert "chart B" in await work(store, "ana", "S")
-    assert "Press S to take it back" in await work(store, "ana", "[ 0")
+    assert "Take it back first" in await work(store, "ana", "[ 0")
     await work(store, "ana", "S 0 S")
     await work(store, "ben", "0 enter S")
     assert changed(store, twice)["a1 K50.90"] == "no_evidence"

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 from contextlib import suppress
 
@@ -29,16 +30,25 @@ _MOVES = {
 }
 
 
+@pytest.fixture(scope="module")
+def sample_database(tmp_path_factory):
+    with Store(tmp_path_factory.mktemp("sample") / "icdesk.db", create=True) as store:
+        samples.add_sets(store)
+        return store.path, samples.add_map(store)
+
+
 def _states(desk):
     return [row.state for row in maps.each_row(desk.store, desk.map)]
 
 
 @settings(max_examples=40, deadline=None)
 @given(st.lists(st.sampled_from([*_MOVES, *["undo", "redo", "restart"] * 3]), min_size=15))
-def test_undo_and_redo_behave_as_two_stacks_across_restarts(tmp_path_factory, moves):
-    store = Store(tmp_path_factory.mktemp("undo") / "icdesk.db", create=True)
-    samples.add_sets(store)
-    desk = Desk(store, samples.add_map(store), "ana")
+def test_undo_and_redo_behave_as_two_stacks_across_restarts(
+    sample_database, tmp_path_factory, moves
+):
+    path, map_ = sample_database
+    store = Store(shutil.copy(path, tmp_path_factory.mktemp("undo") / "icdesk.db"))
+    desk = Desk(store, map_, "ana")
     past, present, future = [], _states(desk), []
     for move in moves:
         if move == "restart":

@@ -1,5 +1,8 @@
-"""Several people on one map. test_chart_teams.py does the same for charts."""
+"""Several people on one map."""
 
+import csv
+import gzip
+import io
 import json
 import random
 
@@ -11,15 +14,17 @@ from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.queues import Queue
 from icdesk.db.crosswalks.rows import Status
 from icdesk.db.errors import IcdeskError, StaleRowError
-from icdesk.engine.crosswalks.review import bulk_accept
+from icdesk.db.store import Store
+from icdesk.engine.crosswalks.review import agreement, bulk_accept
 from icdesk.engine.crosswalks.review.desk import Desk
-from icdesk.engine.review import agreement, team
+from icdesk.engine.review import team
 from tests import samples
 from tests.benchmarks import team_stress
+from tests.released import database
 from tests.screens import reviewing
 
 
-def seated(store, map_, *users):
+def leasing_desks(store, map_, *users):
     desks = [Desk(store, map_, user) for user in users]
     for desk in desks:
         desk.start_leasing()
@@ -48,19 +53,19 @@ def twice(store, map_):
 
 
 def test_queues_never_hand_out_an_open_row(store, map_):
-    ana, ben = seated(store, map_, "ana", "ben")
+    ana, ben = leasing_desks(store, map_, "ana", "ben")
     assert (at(ana), at(ben)) == ("521.07", "521.06")
     ana.accept()
     assert at(ana) == "540.9"
     ben.turn()
     assert at(ben) == "001.0"
     ana.leave()
-    assert [at(desk) for desk in seated(store, map_, "cho", "dan")] == ["521.06", "540.9"]
+    assert [at(desk) for desk in leasing_desks(store, map_, "cho", "dan")] == ["521.06", "540.9"]
 
 
 def test_an_expired_lease_passes_on_and_the_late_decision_is_refused(store, map_, monkeypatch):
     monkeypatch.setattr(teams, "LEASE_SECONDS", 0)
-    ana, ben = seated(store, map_, "ana", "ben")
+    ana, ben = leasing_desks(store, map_, "ana", "ben")
     assert at(ana) == at(ben) == "521.07"
     ben.pick(2)
     with pytest.raises(StaleRowError, match="ben"):
@@ -71,19 +76,64 @@ def test_an_expired_lease_passes_on_and_the_late_decision_is_refused(store, map_
 
 def test_a_desk_that_serves_a_command_takes_no_lease(store, map_, desk):
     desk.use_queue(Queue())
-    assert at(*seated(store, map_, "ben")) == at(desk)
+    assert at(*leasing_desks(store, map_, "ben")) == at(desk)
 
 
 def test_assigned_chapters_go_to_their_reviewer_only(store, map_, icdesk):
     assigned = icdesk("map", "assign", "sample", "ana", "--chapter", "1", "--json")
     assert json.loads(assigned.out) == {"ana": ["1"]}
-    for desk in seated(store, map_, "ben", "ana"):
+    for desk in leasing_desks(store, map_, "ben", "ana"):
         while desk.row:
             desk.accept()
     by = {row.source.value: row.state.decided_by for row in maps.each_row(store, map_)}
     assert by == {"001.0": "ana", "042": "ana", "521.06": "ben", "521.07": "ben", "540.9": "ben"}
     assert "another person to chapter 1" in icdesk("map", "double-review", "sample").err
     assert icdesk("map", "assign", "sample", "ana", "--clear", "--json").out.strip() == "{}"
+
+
+def team_actions(icdesk, *name):
+    lines = csv.DictReader(io.StringIO(icdesk("audit", *name, "-o", "-").out))
+    return [
+        (line["user"], line["name"], line["kind"], json.loads(line["detail"]))
+        for line in lines
+        if line["kind"] in ("assign", "unassign", "double review")
+    ]
+
+
+def test_each_change_to_the_team_is_audited_once_and_leaves_undo_alone(store, desk, icdesk):
+    desk.accept()
+    for command in (
+        "assign sample ben --chapter 9",
+        "assign sample ben --chapter 9",
+        "double-review sample --share 0.2",
+        "double-review sample --share 0.2",
+        "assign sample ben --clear",
+    ):
+        assert icdesk("--user", "ana", "map", *command.split()).code == 0
+    expected = [
+        ("ana", "sample", "assign", {"reviewer": "ben", "chapter": "9"}),
+        ("ana", "sample", "double review", {"share": 0.2, "previous": 0}),
+        ("ana", "sample", "unassign", {"reviewer": "ben", "chapters": ["9"]}),
+    ]
+    assert team_actions(icdesk) == team_actions(icdesk, "sample") == expected
+    assert desk.undo().kind == "accept"
+    team.assign(store, desk.map, "cho", ["1"], by="ana")
+    assert desk.redo().kind == "accept"
+    assert teams.assignments(store, desk.map) == {"cho": ["1"]}
+
+
+def test_a_format_15_database_keeps_its_team_and_logs_later_changes(tmp_path, icdesk):
+    released = database.FOLDER / "format-15" / "icdesk.db.gz"
+    (tmp_path / "icdesk.db").write_bytes(gzip.decompress(released.read_bytes()))
+    with Store(tmp_path / "icdesk.db") as store:
+        map_ = maps.named(store, "sure")
+        assert teams.assignments(store, map_) == {"ben": ["9"]}
+        assert teams.double_share(store, maps.named(store, "twice").scope) == 1
+        team.unassign(store, map_, "ben", by="ana")
+        assert teams.assignments(store, map_) == {}
+    assert team_actions(icdesk) == [
+        ("ana", "sure", "unassign", {"reviewer": "ben", "chapters": ["9"]})
+    ]
 
 
 def test_assigning_a_chapter_that_the_map_lacks_says_so(store, map_, icdesk):
@@ -111,7 +161,7 @@ def test_bad_input_changes_nothing(store, map_, icdesk, arguments, cause):
 
 
 def test_two_who_work_through_the_queue_each_get_every_row_once(store, twice):
-    desks, seen = seated(store, twice, "ana", "ben"), {"ana": [], "ben": []}
+    desks, seen = leasing_desks(store, twice, "ana", "ben"), {"ana": [], "ben": []}
     while working := [desk for desk in desks if desk.row]:
         for desk in working:
             seen[desk.user].append(at(desk))
@@ -186,7 +236,7 @@ def test_an_opinion_that_others_built_on_is_not_undone(store, twice):
 async def test_adjudication_shows_both_opinions_side_by_side(store, twice, press, code):
     decide(store, twice, "ana", 2)
     decide(store, twice, "ben", 3)
-    assert [at(desk) for desk in seated(store, twice, "ana")] == ["521.06"]
+    assert [at(desk) for desk in leasing_desks(store, twice, "ana")] == ["521.06"]
     async with reviewing(store, user="cho") as cho:
         await cho.press("T enter")
         lines = [line.split() for line in cho.sees.splitlines()]
@@ -232,7 +282,7 @@ async def test_the_team_menu_sets_the_share_and_assigns_chapters(store, map_):
 
 
 async def test_the_screen_names_who_has_the_row_and_who_changed_it(store, map_):
-    [ben] = seated(store, map_, "ben")
+    [ben] = leasing_desks(store, map_, "ben")
     async with reviewing(store) as ana:
         await ana.press("g 5 2 1 0 7 enter")
         assert "ben has this row open" in ana.sees
