@@ -2,19 +2,36 @@
 
 import json
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from icdesk.db.codesets.codes import Classification, Code, CodeSet, Kind, System, Term, TermKind
+from icdesk.db.codesets import search_index
+from icdesk.db.codesets.codes import (
+    Classification,
+    Code,
+    CodeSet,
+    Kind,
+    System,
+    Term,
+    TermKind,
+    TermOrigin,
+)
 from icdesk.db.store import Store
 
 CODE_COLUMNS = "c.value, c.title, c.parent, c.chapter, c.billable, c.kind, c.usage"
 _SELECT = f"SELECT {CODE_COLUMNS} FROM codes c"
-_SEARCHED = (TermKind.INCLUSION, TermKind.INDEX)
+_SELECT_TERMS = (
+    "SELECT c.value, t.kind, t.text, t.language, t.origin "
+    "FROM codes c JOIN terms t ON t.code_id = c.id"
+)
+_SET_COLUMNS = "name, system, release, size, billable, language, edition"
 _MOST_HITS_RANKED = 2500
 # "Pneumonia, unspecified organism" is what a search for pneumonia most often wants.
-_PLAIN_LENGTH = "instr(replace(title, 'Unspecified ', '') || ', unspecified', ', unspecified')"
+_LENGTH_WITHOUT_UNSPECIFIED = (
+    "instr(replace(title, 'Unspecified ', '') || ', unspecified', ', unspecified')"
+)
 
 
 def code_from(row: Sequence[Any]) -> Code:
@@ -22,8 +39,13 @@ def code_from(row: Sequence[Any]) -> Code:
     return Code(value, title, parent, chapter, bool(billable), Kind(kind), usage)
 
 
+def _term_from(row: Sequence[str]) -> Term:
+    code, kind, text, language, origin = row
+    return Term(code, TermKind(kind), text, sys.intern(language), TermOrigin(origin))
+
+
 def all_sets(store: Store) -> list[CodeSet]:
-    rows = store.execute("SELECT id, name, system, release, size, billable FROM code_sets")
+    rows = store.execute(f"SELECT id, {_SET_COLUMNS} FROM code_sets")
     return [CodeSet(id_, name, System(system), *rest) for id_, name, system, *rest in rows]
 
 
@@ -32,14 +54,21 @@ def find_set(store: Store, name: str) -> CodeSet | None:
 
 
 def add_set(store: Store, name: str, content: Classification) -> CodeSet:
-    codes = [code for code in content.codes if code.kind in (Kind.CODE, Kind.EXTENSION)]
-    fields = (name, content.system, content.release, len(codes), sum(c.billable for c in codes))
-    searched = defaultdict(list)
-    for term in content.terms:
-        if term.kind in _SEARCHED:
-            searched[term.code].append(term.text)
+    codes = [code for code in content.codes if code.kind.is_code]
+    billable = sum(code.billable for code in codes)
+    fields = (
+        name,
+        content.system,
+        content.release,
+        len(codes),
+        billable,
+        content.language,
+        content.edition,
+    )
     with store.writing():
-        set_id = store.insert("INSERT INTO code_sets VALUES (NULL, ?, ?, ?, ?, ?)", fields)
+        set_id = store.insert(
+            f"INSERT INTO code_sets ({_SET_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", fields
+        )
         first = store.scalar("SELECT coalesce(max(id), 0) + 1 FROM codes")
         ids = {code.value: id_ for id_, code in enumerate(content.codes, first)}
         store.execute_many(
@@ -50,13 +79,10 @@ def add_set(store: Store, name: str, content: Classification) -> CodeSet:
             ),
         )
         store.execute_many(
-            "INSERT INTO terms VALUES (?, ?, ?)",
-            ((ids[term.code], term.kind, term.text) for term in content.terms),
+            "INSERT INTO terms (code_id, kind, text, language, origin) VALUES (?, ?, ?, ?, ?)",
+            ((ids[t.code], t.kind, t.text, t.language, t.origin) for t in content.terms),
         )
-        store.execute_many(
-            "INSERT INTO code_search (rowid, title, terms) VALUES (?, ?, ?)",
-            ((ids[c.value], c.title, "\n".join(searched.get(c.value, ()))) for c in codes),
-        )
+        search_index.add(store, set_id)
     return CodeSet(set_id, *fields)
 
 
@@ -69,19 +95,17 @@ def titles(store: Store, code_set: CodeSet) -> dict[str, str]:
 
 
 def load(store: Store, code_set: CodeSet) -> Classification:
-    rows = store.execute(
-        "SELECT c.value, t.kind, t.text FROM codes c JOIN terms t ON t.code_id = c.id "
-        "WHERE set_id = ? ORDER BY c.id, t.rowid",
-        [code_set.id],
-    )
-    terms = tuple(Term(code, TermKind(kind), text) for code, kind, text in rows)
+    rows = store.execute(f"{_SELECT_TERMS} WHERE set_id = ? ORDER BY c.id, t.rowid", [code_set.id])
+    terms = tuple(map(_term_from, rows))
     codes = tuple(each_code(store, code_set))
-    return Classification(code_set.system, code_set.release, codes, terms)
+    return Classification(
+        code_set.system, code_set.release, codes, terms, code_set.language, code_set.edition
+    )
 
 
 def get(store: Store, code_set: CodeSet, value: str) -> Code | None:
     """The code that is spelled so, or else the only one that differs from it in case."""
-    return _meant(value, in_any_case(store, code_set, value))
+    return _best_spelling(value, in_any_case(store, code_set, value))
 
 
 def in_any_case(store: Store, code_set: CodeSet, value: str) -> list[Code]:
@@ -90,7 +114,7 @@ def in_any_case(store: Store, code_set: CodeSet, value: str) -> list[Code]:
     return [code_from(row) for row in rows]
 
 
-def _meant(value: str, spellings: Sequence[Code]) -> Code | None:
+def _best_spelling(value: str, spellings: Sequence[Code]) -> Code | None:
     if len(spellings) == 1:
         return spellings[0]
     return next((code for code in spellings if code.value == value), None)
@@ -106,8 +130,8 @@ def get_many(store: Store, code_set: CodeSet, values: Iterable[str]) -> dict[str
     spellings = defaultdict(list)
     for value, *row in rows:
         spellings[value].append(code_from(row))
-    meant = (_meant(value, codes) for value, codes in spellings.items())
-    return {code.value: code for code in meant if code}
+    found = (_best_spelling(value, codes) for value, codes in spellings.items())
+    return {code.value: code for code in found if code}
 
 
 def children(store: Store, code_set: CodeSet, parent: str | None) -> list[Code]:
@@ -126,11 +150,10 @@ def ancestors(store: Store, code_set: CodeSet, code: Code) -> list[Code]:
 
 def terms_of(store: Store, code_set: CodeSet, value: str) -> list[Term]:
     rows = store.execute(
-        "SELECT t.kind, t.text FROM codes c JOIN terms t ON t.code_id = c.id "
-        "WHERE set_id = ? AND value = ? ORDER BY t.rowid",
-        [code_set.id, value],
+        f"{_SELECT_TERMS} WHERE set_id = ? AND value = ? ORDER BY t.rowid", [code_set.id, value]
     )
-    return [Term(value, TermKind(kind), text) for kind, text in rows]
+    # The column ignores case, and two local codes may differ in nothing else.
+    return [term for term in map(_term_from, rows) if term.code == value]
 
 
 def chapters(store: Store, code_set: CodeSet) -> list[str]:
@@ -153,8 +176,9 @@ def starting_with(store: Store, code_set: CodeSet, prefix: str, limit: int) -> l
 
 def match_expression(words: str) -> str | None:
     """A full-text query for all the words as prefixes, with nothing left that is syntax."""
+    # Letters and digits, as the index splits its text. One letter would begin too many words.
     tokens = re.findall(r"[^\W_]+", words)
-    return " ".join(f'"{token}"' + "*" * (len(token) > 1) for token in tokens) or None
+    return " ".join(f'"{token}"*' if token[1:] else f'"{token}"' for token in tokens) or None
 
 
 def search(store: Store, code_set: CodeSet, words: str, limit: int) -> list[Code]:
@@ -173,7 +197,7 @@ def search(store: Store, code_set: CodeSet, words: str, limit: int) -> list[Code
         rows = store.execute(
             f"{_SELECT} WHERE id IN (SELECT rowid FROM code_search WHERE code_search MATCH ? "
             "AND rowid BETWEEN ? AND ? LIMIT ?) "
-            f"ORDER BY {_PLAIN_LENGTH}, id LIMIT ?",
+            f"ORDER BY {_LENGTH_WITHOUT_UNSPECIFIED}, id LIMIT ?",
             [query, first, last, _MOST_HITS_RANKED, limit],
         )
         found |= dict.fromkeys(map(code_from, rows))

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+ENGLISH = "en"
+UNKNOWN_LANGUAGE = "und"
+"""The standard tag for a language that nobody has stated."""
+
 
 class System(StrEnum):
     ICD9CM = "icd9cm"
@@ -45,6 +49,11 @@ class Kind(StrEnum):
     EXTENSION = "extension"
     """ICD-11's chapter X: it qualifies a code and never stands alone."""
 
+    @property
+    def is_code(self) -> bool:
+        """Whether it is a code or an extension code, and not a chapter or block."""
+        return self in (Kind.CODE, Kind.EXTENSION)
+
 
 class TermKind(StrEnum):
     INCLUSION = "inclusion"
@@ -55,6 +64,13 @@ class TermKind(StrEnum):
     EXCLUDES2 = "excludes2"
     NOTE = "note"
     """An instruction, such as "code first" or "use additional code"."""
+
+
+class TermOrigin(StrEnum):
+    PUBLISHER = "publisher"
+    TRANSLATION = "translation"
+    SITE = "site"
+    """From the user's own table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +91,13 @@ class Term:
     code: str
     kind: TermKind
     text: str
+    language: str = UNKNOWN_LANGUAGE
+    origin: TermOrigin = TermOrigin.PUBLISHER
+
+    @property
+    def wording(self) -> tuple[str, TermKind, str]:
+        """What the term says of which code, whoever said it."""
+        return self.code, self.kind, self.text
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +108,10 @@ class Classification:
     release: str
     codes: tuple[Code, ...]
     terms: tuple[Term, ...] = ()
+    language: str = UNKNOWN_LANGUAGE
+    """Of the titles. Each term has its own."""
+    edition: str = ""
+    """The publisher's own name for it, such as ICD-10-GM. Empty if no file stated one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +124,8 @@ class CodeSet:
     release: str
     size: int
     billable: int
+    language: str = UNKNOWN_LANGUAGE
+    edition: str = ""
 
     @property
     def label(self) -> str:

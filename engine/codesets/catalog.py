@@ -4,7 +4,7 @@ from pathlib import Path
 
 from icdesk.db import limits
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Classification, Code, CodeSet, Kind
+from icdesk.db.codesets.codes import Classification, Code, CodeSet
 from icdesk.db.errors import IcdeskError, unknown_name
 from icdesk.db.store import Store
 from icdesk.engine.codesets.builtin import BUILTIN, read_builtin
@@ -13,6 +13,7 @@ from icdesk.engine.files.output import write_csv
 
 CODE_COLUMNS = ("code", "title", "parent", "chapter", "billable")
 
+_MOST_NEAR_CODES = 200
 _ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX XXI XXII"
 _ARABIC = {numeral: str(number) for number, numeral in enumerate(_ROMAN.split(), 1)}
 
@@ -41,6 +42,7 @@ def add(store: Store, name: str, content: Classification) -> CodeSet:
         raise IcdeskError("A code set needs a name. Give one, such as icd10cm-2022.")
     limits.check_name(name, "The code set")
     limits.check_name(content.release, "The release")
+    limits.check_name(content.edition, "The edition")
     for code in content.codes:
         limits.check_title(code.title, f"Code {code.value[:40]}")
     for term in content.terms:
@@ -49,8 +51,7 @@ def add(store: Store, name: str, content: Classification) -> CodeSet:
         existing = code_sets.find_set(store, name)
         if existing is None:
             return code_sets.add_set(store, name, content)
-        stored = code_sets.load(store, existing)
-        if stored.codes == content.codes and set(stored.terms) == set(content.terms):
+        if _has_same_content(code_sets.load(store, existing), content):
             return existing
     raise IcdeskError(
         f"The code set {name!r} exists with other content, and decisions may rest on it. "
@@ -58,16 +59,24 @@ def add(store: Store, name: str, content: Classification) -> CodeSet:
     )
 
 
+def _has_same_content(stored: Classification, content: Classification) -> bool:
+    """Languages and origins aside, which an earlier release of icdesk did not record."""
+    stored_terms = {term.wording for term in stored.terms}
+    return stored.codes == content.codes and stored_terms == {t.wording for t in content.terms}
+
+
 def lookup(store: Store, within: CodeSet, typed: str) -> Code:
     value = canonical(within.system, typed)
     if code := code_sets.get(store, within, value):
         return code
-    if twins := code_sets.in_any_case(store, within, value):
+    if spellings := code_sets.in_any_case(store, within, value):
         raise IcdeskError(
-            f"{within.name} has {' and '.join(code.value for code in twins)}, which are different "
-            f"codes, but no {value}. Type the code in its own case."
+            f"{within.name} has {' and '.join(code.value for code in spellings)}, which are "
+            f"different codes, but no {value}. Type the code in its own case."
         )
-    near = (code.value for code in code_sets.starting_with(store, within, value[:3], 200))
+    near = (
+        code.value for code in code_sets.starting_with(store, within, value[:3], _MOST_NEAR_CODES)
+    )
     remedy = f"Look for it with `icdesk codes search {within.name} WORDS`."
     raise unknown_name(f"{within.name} code", typed, near, remedy)
 
@@ -92,10 +101,9 @@ def chapter(store: Store, within: CodeSet, typed: str) -> str:
 
 
 def export(store: Store, within: CodeSet, path: Path) -> None:
-    codes = list(code_sets.each_code(store, within))
-    real = {code.value: code for code in codes if code.kind in (Kind.CODE, Kind.EXTENSION)}
+    codes = {c.value: c for c in code_sets.each_code(store, within) if c.kind.is_code}
     rows = (
-        (c.value, c.title, c.parent if c.parent in real else "", c.chapter, c.billable)
-        for c in real.values()
+        (c.value, c.title, c.parent if c.parent in codes else "", c.chapter, c.billable)
+        for c in codes.values()
     )
     write_csv(path, CODE_COLUMNS, rows)

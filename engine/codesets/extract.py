@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from icdesk.db.codesets.codes import Kind, Term
+from icdesk.db.codesets.codes import UNKNOWN_LANGUAGE, Kind, Term
 from icdesk.db.errors import IcdeskError
 
 MAX_EXPANDED = 500_000
@@ -51,13 +51,15 @@ class Extract:
     terms: tuple[Term, ...] = ()
     index: tuple[IndexLine, ...] = ()
     release: str = ""
+    language: str = UNKNOWN_LANGUAGE
+    edition: str = ""
     warnings: tuple[str, ...] = ()
     summary: tuple[str, ...] = ()
     """How the columns of a user's table were read."""
 
 
 def bounded(name: str, items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[_Item]:
-    """Guards the places where a small file multiplies, as a modifier does with every code."""
+    """The items, up to a limit: a small file can multiply, as a modifier does with every code."""
     characters = 0
     for count, item in enumerate(items, 1):
         characters += size(item)

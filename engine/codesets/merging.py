@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.codesets.codes import UNKNOWN_LANGUAGE, Classification, Code, System, Term, TermKind
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.extract import Extract, bounded
 from icdesk.engine.codesets.formats.index_terms import index_terms
@@ -27,7 +27,10 @@ def merge(
     parts = [*lists, *extras]
     index = [line for part in parts for line in part.index]
     indexed = bounded("The index", index_terms(index), lambda term: len(term.text))
-    terms = dict.fromkeys(chain(*(part.terms for part in parts), indexed))
+    by_wording: dict[tuple[str, TermKind, str], Term] = {}
+    for term in chain(*(part.terms for part in parts), indexed):
+        by_wording.setdefault(term.wording, term)
+    terms = by_wording.values()
     values = {code.value for code in codes}
     kept = tuple(term for term in terms if term.code in values)
     warnings = [warning for part in parts for warning in part.warnings]
@@ -37,7 +40,10 @@ def merge(
             f"Dropped the terms of codes that the code list lacks, such as {example}: "
             f"{dropped:,} in all."
         )
-    return Classification(system, "".join(releases), codes, kept), warnings
+    languages = {part.language for part in lists}
+    language = languages.pop() if len(languages) == 1 else UNKNOWN_LANGUAGE
+    edition = next((part.edition for part in parts if part.edition), "")
+    return Classification(system, "".join(releases), codes, kept, language, edition), warnings
 
 
 def with_usage(
@@ -46,10 +52,10 @@ def with_usage(
     """Add the counts of the user's tables to a code set that a publisher's list decided."""
     counts = {e.value: e.usage for table in tables for e in table.entries if e.usage is not None}
 
-    def counted(code: Code) -> Code:
+    def with_count(code: Code) -> Code:
         return replace(code, usage=counts.pop(code.value)) if code.value in counts else code
 
-    codes = tuple(map(counted, classification.codes))
+    codes = tuple(map(with_count, classification.codes))
     warnings = []
     if counts:
         warnings.append(

@@ -8,8 +8,8 @@ from pathlib import Path
 from icdesk.db.codesets.codes import Classification, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.extract import Extract
+from icdesk.engine.codesets.formats import icd11
 from icdesk.engine.codesets.formats.cms import is_gem
-from icdesk.engine.codesets.formats.icd11 import read_tabulation
 from icdesk.engine.codesets.formats.publishers import (
     FileRole,
     PublisherFormat,
@@ -65,7 +65,7 @@ def read_code_set(
         published += known
         if not known:
             parts += _read_tables(path, sources, system, columns)
-    chosen, warnings = _choose(published)
+    chosen, warnings = _fullest_lists(published)
     parts += [_read_published(source, form, system) for source, form in chosen]
     return _combine(system, sorted(parts, key=lambda part: part.name), skipped + warnings)
 
@@ -78,7 +78,7 @@ def _earlier_versions(sources: Sequence[Source]) -> list[str]:
     return [name for name, own in archives.items() if own[:-1].startswith(outer)]
 
 
-def _choose(
+def _fullest_lists(
     published: Sequence[tuple[Source, PublisherFormat]],
 ) -> tuple[list[tuple[Source, PublisherFormat]], list[str]]:
     """CMS ships each list in several forms, of which only the fullest is read."""
@@ -107,10 +107,10 @@ def _read_tables(
 ) -> list[_Part]:
     """The tables in one path. Beside them, an archive may hold files that are none."""
     candidates = [source for source in sources if _may_be_table(source)]
-    if system is System.ICD11:
+    if system is icd11.SYSTEM:
         # WHO's zip holds the same table twice, and the text is the quicker to read.
         for source in sorted(candidates, key=lambda source: source.member.is_office_document):
-            if extract := read_tabulation(source.member, source.encoding, columns.ignored):
+            if extract := icd11.read_tabulation(source.member, source.encoding, columns.ignored):
                 return [_Part(source.member.name, FileRole.TABULAR, extract)]
     parts, refusals = [], []
     for source in candidates:
@@ -121,7 +121,7 @@ def _read_tables(
         else:
             parts.append(_Part(source.member.name, None, extract))
     if not parts:
-        raise _wrong_kind(path, sources, system, refusals)
+        raise _no_code_list_error(path, sources, system, refusals)
     skipped = tuple(f"Skipped a file: {refusal}" for refusal in refusals)
     first = parts[0].extract
     parts[0] = replace(parts[0], extract=replace(first, warnings=first.warnings + skipped))
@@ -134,7 +134,7 @@ def _may_be_table(source: Source) -> bool:
     return is_named_so and not source.is_markup
 
 
-def _wrong_kind(
+def _no_code_list_error(
     path: Path, sources: Sequence[Source], system: System, refusals: Sequence[IcdeskError]
 ) -> IcdeskError:
     if gem := next((source for source in sources if is_gem(source.head)), None):

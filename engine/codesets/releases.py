@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Code, CodeSet, Kind, System
+from icdesk.db.codesets.codes import Code, CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.formats.icd10cm_conversion import Conversions
+from icdesk.engine.codesets.systems import profile
 
 
 class Fate(StrEnum):
@@ -61,7 +62,7 @@ def compare(
             f"{old.name} is {old.system.label} and {new.name} is {new.system.label}. "
             "Name two releases of one system."
         )
-    if conversions and old.system is not System.ICD10CM:
+    if conversions and not profile(old.system).has_conversion_table:
         raise IcdeskError(f"A conversion table is for ICD-10-CM, and {old.name} is not. Drop it.")
     after = _codes(store, new)
     if old == new:
@@ -81,24 +82,24 @@ def counted(changes: Iterable[str]) -> str:
 
 
 def _codes(store: Store, code_set: CodeSet) -> dict[str, Code]:
-    real = (Kind.CODE, Kind.EXTENSION)
-    return {code.value: code for code in code_sets.each_code(store, code_set) if code.kind in real}
+    return {code.value: code for code in code_sets.each_code(store, code_set) if code.kind.is_code}
 
 
 def _change(was: Code | None, now: Code | None, successors: tuple[str, ...]) -> CodeChange | None:
-    if was is None or now is None:
-        code, fate = (was, Fate.RETIRED) if was else (now, Fate.ADDED)
-        return CodeChange(code.value, fate, code.title, "", successors) if code else None
+    if now is None:
+        return CodeChange(was.value, Fate.RETIRED, was.title, "", successors) if was else None
+    if was is None:
+        return CodeChange(now.value, Fate.ADDED, now.title, successors=successors)
     # A heading that its file does not name has its code for a title.
     titles = {was.title, now.title} - {now.value}
     is_retitled = len(titles) > 1 and _words(was.title) != _words(now.title)
     if was.billable != now.billable:
-        fate = Fate.SPLIT if was.billable else Fate.MERGED
+        kind = Fate.SPLIT if was.billable else Fate.MERGED
     elif successors or is_retitled:
-        fate = Fate.NARROWED if successors else Fate.RETITLED
+        kind = Fate.NARROWED if successors else Fate.RETITLED
     else:
         return None
-    return CodeChange(now.value, fate, now.title, was.title if is_retitled else "", successors)
+    return CodeChange(now.value, kind, now.title, was.title if is_retitled else "", successors)
 
 
 def _words(title: str) -> list[str]:
@@ -109,22 +110,24 @@ def _words(title: str) -> list[str]:
 def _successors(
     before: Mapping[str, Code], after: Mapping[str, Code], conversions: Conversions | None
 ) -> dict[str, set[str]]:
-    was_billable = sorted(value for value, code in before.items() if code.billable)
+    old_billable = sorted(value for value, code in before.items() if code.billable)
     found = defaultdict(set)
     is_table_used = False
     for value, code in after.items():
         if not code.billable or (value in before and before[value].billable):
             continue
-        line = list(_upwards(code, after))
-        forerunners = {above for above in line[1:] if above in before and before[above].billable}
+        _, *ancestors = _self_and_ancestors(code, after)
+        predecessors = {above for above in ancestors if above in before and before[above].billable}
         if conversions:
             is_table_used |= value in conversions.previous
-            forerunners |= conversions.forerunners(value, was_billable)
-        for forerunner in forerunners:
-            found[forerunner].add(value)
-    for value in was_billable:
+            predecessors |= conversions.predecessors(value, old_billable)
+        for predecessor in predecessors:
+            found[predecessor].add(value)
+    for value in old_billable:
         if value not in after:
-            above = next((after[v] for v in _upwards(before[value], before) if v in after), None)
+            above = next(
+                (after[v] for v in _self_and_ancestors(before[value], before) if v in after), None
+            )
             if above and above.billable:
                 found[value].add(above.value)
     if conversions and not is_table_used:
@@ -135,7 +138,7 @@ def _successors(
     return found
 
 
-def _upwards(code: Code, codes: Mapping[str, Code]) -> Iterator[str]:
+def _self_and_ancestors(code: Code, codes: Mapping[str, Code]) -> Iterator[str]:
     yield code.value
     if code.parent and code.parent in codes:
-        yield from _upwards(codes[code.parent], codes)
+        yield from _self_and_ancestors(codes[code.parent], codes)

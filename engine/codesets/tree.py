@@ -1,4 +1,4 @@
-"""Grow a whole tree from a code list and whatever an outline knows of the levels above it."""
+"""Build the whole tree from a code list and whatever an outline knows of the levels above it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -74,14 +74,13 @@ class _Tree:
             for c in self._profile.chapters
         }
         self._chapter_order = {value: place for place, value in enumerate(chapters)}
-        # The outline's own verdict on what is billable may be of another year.
+        # The outline may be of another year, so it does not decide what is billable.
         self._known = chapters | {v: replace(e, billable=None) for v, e in outline.items()} | listed
-        self._blocks = [
-            value.partition("-") for value, entry in self._known.items() if entry.kind is Kind.BLOCK
-        ]
+        blocks = (v.partition("-") for v, entry in self._known.items() if entry.kind is Kind.BLOCK)
+        self._blocks = [(first, last) for first, _, last in blocks]
         if len(self._blocks) > MAX_BLOCKS:
             raise IcdeskError(f"There are over {MAX_BLOCKS:,} blocks. Check the ranges of codes.")
-        # C7A sorts into a block that it does not belong to, so the outline's word comes first.
+        # C7A sorts into a block that it does not belong to, so the outline's parent is used.
         self._categories = {
             value: entry.parent
             for value, entry in outline.items()
@@ -100,17 +99,17 @@ class _Tree:
         return tuple(codes)
 
     def _place(self, entry: ListedCode) -> None:
-        """Hang an entry under its parent, and so on up to one that hangs already."""
-        trail: dict[str, None] = {}
+        """Put an entry under its parent, and so on up to one that is in the tree already."""
+        path: dict[str, None] = {}
         while entry.value not in self._placed:
-            trail[entry.value] = None
+            path[entry.value] = None
             self._placed.add(entry.value)
             parent = self._parent_of(entry)
             self._children[parent].append(entry)
             if parent is None:
                 return
-            if parent in trail:
-                cycle = [*list(trail)[list(trail).index(parent) :][:10], parent]
+            if parent in path:
+                cycle = [*list(path)[list(path).index(parent) :][:10], parent]
                 raise IcdeskError(
                     f"The parents form a cycle: {' > '.join(cycle)}. Clear one of their parents."
                 )
@@ -119,7 +118,7 @@ class _Tree:
     def _parent_of(self, entry: ListedCode) -> str | None:
         if entry.kind is Kind.CHAPTER:
             return None
-        if self._profile.is_local or (entry.parent and self._may_follow(entry)):
+        if self._profile.is_local or (entry.parent and self._keeps_stated_parent(entry)):
             return entry.parent
         if entry.kind is Kind.CODE:
             shorter = stems(self._system, entry.value)
@@ -127,8 +126,8 @@ class _Tree:
                 return stem
         return self._group_of(entry)
 
-    def _may_follow(self, entry: ListedCode) -> bool:
-        """An outline's parent stands unless the code list has a say in it."""
+    def _keeps_stated_parent(self, entry: ListedCode) -> bool:
+        """Whether a stated parent is used. That of a code that only an outline has is not."""
         return entry.value in self._listed or entry.kind is not Kind.CODE
 
     def _may_be_parent(self, stem: str) -> bool:
@@ -143,11 +142,16 @@ class _Tree:
         head = entry.value.partition(".")[0]
         if head in self._categories:
             return self._categories[head]
-        low, high, itself = head.partition("-")[0], head.rpartition("-")[2], head.partition("-")
-        around = [b for b in self._blocks if b[0] <= low and high <= b[2] and b != itself]
+        low, high = head.partition("-")[0], head.rpartition("-")[2]
+        around = [
+            (first, last)
+            for first, last in self._blocks
+            if first <= low and high <= last and f"{first}-{last}" != head
+        ]
         if around:
-            start = max(around)[0]
-            return "".join(min(block for block in around if block[0] == start))
+            start = max(first for first, _ in around)
+            end = min(last for first, last in around if first == start)
+            return f"{start}-{end}"
         chapter = self._profile.chapter_of(head)
         return chapter_value(chapter.number) if chapter else None
 
@@ -157,7 +161,7 @@ class _Tree:
         for entry in self._children[parent]:
             chapter = chapter_number(entry.value) if entry.kind is Kind.CHAPTER else above
             has_child = entry.value in self._children
-            billable = entry.kind in (Kind.CODE, Kind.EXTENSION) and not has_child
+            billable = entry.kind.is_code and not has_child
             if self._profile.billable_only and entry.billable is not None:
                 billable = entry.billable
             title = entry.title or entry.value

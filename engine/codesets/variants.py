@@ -12,14 +12,18 @@ from icdesk.engine.text.words import CONVENTIONS, UNSPECIFIED
 
 _SIDE = re.compile(r"\b(right|left|bilateral)\b", re.IGNORECASE)
 # What a seventh character says that does not change which code another system gives.
-_ROUTINE = re.compile(
+_ROUTINE_DETAIL = re.compile(
     r"(initial|subsequent) encounter( for)?|fracture( type .*)?|sequela|fetus \d|other fetus"
     r"|not applicable or unspecified|(right|left|unspecified) eye|bilateral|with \w+ healing",
     re.IGNORECASE,
 )
-_DEFAULTS = frozenset(
+_DEFAULT_WORDS = frozenset(
     ["unspecified", "initial", "encounter", "closed", "for", "without", "not", "applicable", "or"]
 )
+# How well a variant fits, for each of its own words. A word of the source's counts 1.
+_TIE_BREAK_BONUS = 0.01
+_ADDED_WORD_PENALTY = 0.3
+_GUESSED_SIDE_PENALTY = 1
 _SYNONYMS = {"late": "sequela", "sequelae": "sequela", "aftercare": "subsequent"}
 _EPISODES = [(re.compile(rule["when"], re.IGNORECASE), rule) for rule in CONVENTIONS["episodes"]]
 
@@ -36,8 +40,13 @@ def stems_of(content: Classification) -> dict[str, str]:
     for parent in content.codes:
         below = children.get(parent.value, [])
         is_last_level = not any(code.value in children for code in below)
-        if parent.kind is Kind.CODE and parent.title != parent.value and is_last_level:
-            stems |= {code.value: parent.value for code in below if _differ_in_side(below)}
+        if (
+            parent.kind is Kind.CODE
+            and parent.title != parent.value
+            and is_last_level
+            and _differ_in_side(below)
+        ):
+            stems |= {code.value: parent.value for code in below}
     return {variant: stems.get(stem, stem) for variant, stem in stems.items()}
 
 
@@ -68,12 +77,12 @@ def title_to_rank(system: System, code: Code, stem: Code, by_value: Mapping[str,
     detail = code.title.removeprefix(by_value[str(code.parent)].title)
     if detail == code.title:
         detail = code.title.rpartition(",")[2]
-    detail = _ROUTINE.sub("", detail).strip(" ,")
+    detail = _ROUTINE_DETAIL.sub("", detail).strip(" ,")
     return f"{stem.title}, {detail}" if detail else stem.title
 
 
 def restated(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:
-    """What to look for instead, if the code is for an episode of care that others code apart."""
+    """What to look for instead, for an episode of care that has its own code elsewhere."""
     for pattern, rule in _EPISODES:
         if pattern.search(code.title) and code.chapter != rule.get("except_chapter"):
             return tuple(text.format_map(titles) for text in rule["look_for"])
@@ -84,15 +93,20 @@ def closest(variants: Sequence[Code], source: Code) -> Code:
     """The variant that says what the source says, and as little else as possible."""
     if len(variants) == 1:
         return variants[0]
-    said = {_SYNONYMS.get(word, word) for word in _words(source.title)}
-    bags = [_words(code.title) for code in variants]
-    common = set.intersection(*bags)
+    source_words = {_SYNONYMS.get(word, word) for word in _words(source.title)}
+    titles = [_words(code.title) for code in variants]
+    common = set.intersection(*titles)
 
     def fit(index: int) -> float:
-        own = bags[index] - common
-        agreed, added = own & said, own - said - _DEFAULTS
+        own = titles[index] - common
+        agreed, added = own & source_words, own - source_words - _DEFAULT_WORDS
         guessed_sides = sum(_SIDE.match(word) is not None for word in added)
-        return len(agreed - _DEFAULTS) + 0.01 * len(agreed) - 0.3 * len(added) - guessed_sides
+        return (
+            len(agreed - _DEFAULT_WORDS)
+            + _TIE_BREAK_BONUS * len(agreed)
+            - _ADDED_WORD_PENALTY * len(added)
+            - _GUESSED_SIDE_PENALTY * guessed_sides
+        )
 
     return variants[max(range(len(variants)), key=fit)]
 

@@ -23,7 +23,7 @@ _PHRASES = [(re.compile(pattern), text) for pattern, text in CONVENTIONS["phrase
 _SPELLINGS = [(re.compile(pattern), text) for pattern, text in CONVENTIONS["spellings"].items()]
 _TOKEN = re.compile(rf"{WORD.pattern}|[()\[\],;]")
 _NEGATIONS = frozenset(["without", "not", "except", "excluding"])
-_SAME_ROOT = 5
+_ROOT_LETTERS = 5
 _stemmer = snowballstemmer.stemmer("english")
 
 
@@ -54,11 +54,14 @@ def words(text: str, *, is_index_term: bool = False) -> list[tuple[str, int]]:
         elif token not in _GRAMMAR:
             # An index heading lists a word's forms: "Anomaly, anomalous".
             is_form = (
-                is_index_term and bool(found) and token[:_SAME_ROOT] == found[-1][0][:_SAME_ROOT]
+                is_index_term
+                and bool(found)
+                and token[:_ROOT_LETTERS] == found[-1][0][:_ROOT_LETTERS]
             )
-            found.append(
-                (token, NEGATED if is_negated else OPTIONAL if depth or is_form else NEEDED)
-            )
+            if is_negated:
+                found.append((token, NEGATED))
+            else:
+                found.append((token, OPTIONAL if depth or is_form else NEEDED))
         previous = token
     return found
 

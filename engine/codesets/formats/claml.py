@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from xml.etree.ElementTree import Element
 
-from icdesk.db.codesets.codes import Kind, System, Term, TermKind
+from icdesk.db.codesets.codes import UNKNOWN_LANGUAGE, Kind, System, Term, TermKind
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code
-from icdesk.engine.codesets.extract import Extract, ListedCode, bounded, chapter_value
+from icdesk.engine.codesets.extract import Extract, ListedCode, bounded, chapter_value, visible
 from icdesk.engine.codesets.formats.claml_modifiers import Modifiers
+from icdesk.engine.codesets.notation import USAGE_MARKS
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.safe_xml import parse_xml
+from icdesk.engine.text.normalise import base_language
 
 _KINDS = {"chapter": Kind.CHAPTER, "block": Kind.BLOCK}
 _RUBRICS = {
@@ -20,6 +22,7 @@ _RUBRICS = {
     "coding-hint": TermKind.NOTE,
     "note": TermKind.NOTE,
 }
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _ROMAN = {"I": 1, "V": 5, "X": 10}
 
 
@@ -28,7 +31,8 @@ def read_claml(member: Member) -> Extract:
     classes = list(root.iter("Class"))
     _refuse_other_classification(member, classes)
     nodes = list(bounded(member.name, _nodes(member, root, classes), _size))
-    rubrics = cache(lambda element: list(_rubrics(element)))
+    language = _language(root)
+    rubrics = cache(lambda element: list(_rubrics(element, language)))
     terms = (Term(entry.value, *rubric) for entry, element in nodes for rubric in rubrics(element))
     present = {element.get("code") for element in classes}
     named = (child for element in classes for child in _codes(element, "SubClass"))
@@ -38,6 +42,8 @@ def read_claml(member: Member) -> Extract:
         tuple(entry for entry, _ in nodes),
         tuple(bounded(member.name, terms, lambda term: len(term.text))),
         release=_release(root),
+        language=language,
+        edition=visible(_title_attribute(root, "name")),
         warnings=(f"{warning}{absent[0]}.",) if absent else (),
     )
 
@@ -72,10 +78,27 @@ def _size(node: tuple[ListedCode, Element]) -> int:
     return len(node[0].value) + len(node[0].title)
 
 
-def _release(root: Element) -> str:
+def _title_attribute(root: Element, name: str) -> str:
     title = root.find(".//Title")
-    year = None if title is None else re.search(r"\d{4}", title.get("version", ""))
+    return "" if title is None else title.get(name, "")
+
+
+def _release(root: Element) -> str:
+    year = re.search(r"\d{4}", _title_attribute(root, "version"))
     return year[0] if year else ""
+
+
+def _language(root: Element) -> str:
+    """That of the first title or, if that states none, of the file as a whole."""
+    meta = root.find("Meta[@name='lang']")
+    stated = UNKNOWN_LANGUAGE if meta is None else _language_in(meta, "value", UNKNOWN_LANGUAGE)
+    label = root.find(".//Class/Rubric[@kind='preferred']/Label")
+    return stated if label is None else _language_in(label, _XML_LANG, stated)
+
+
+def _language_in(element: Element, attribute: str, default: str) -> str:
+    language = base_language(element.get(attribute, "").strip())
+    return language if re.fullmatch("[a-z]{2,3}", language) else default
 
 
 def _codes(element: Element, tag: str) -> list[str]:
@@ -88,7 +111,7 @@ def _value(element: Element) -> str:
         return chapter_value(_arabic(code))
     if element.get("kind") == "block":
         return code if "-" in code else f"{code}-{code}"
-    return code.rstrip("+*†!").rstrip(".-")
+    return code.rstrip(USAGE_MARKS).rstrip(".-")
 
 
 def _arabic(number: str) -> str:
@@ -107,13 +130,14 @@ def _title(element: Element) -> str:
     return element.get("code", "")
 
 
-def _rubrics(element: Element) -> Iterator[tuple[TermKind, str]]:
+def _rubrics(element: Element, language: str) -> Iterator[tuple[TermKind, str, str]]:
+    """The kind, text and language of each term."""
     for rubric in element.findall("Rubric"):
         kind, label = _RUBRICS.get(rubric.get("kind", "")), rubric.find("Label")
         if kind and label is not None:
             text = _wording(label, with_codes=kind is not TermKind.INCLUSION)
             if text:
-                yield kind, text
+                yield kind, text, _language_in(label, _XML_LANG, language)
 
 
 def _wording(label: Element, *, with_codes: bool) -> str:

@@ -24,7 +24,7 @@ class _Choice:
 
 
 @dataclass(frozen=True, slots=True)
-class _Use:
+class _ModifierUse:
     position: str
     valid: frozenset[str]
     """Empty if all choices are."""
@@ -35,8 +35,10 @@ class Modifiers:
         self._name = name
         self._choices: dict[str, list[_Choice]] = defaultdict(list)
         for element in root.iter("ModifierClass"):
-            bans = element.findall("Meta[@name='excludeOnPrecedingModifier']")
-            not_after = frozenset(tuple(ban.get("value", "").split()) for ban in bans)
+            exclusions = element.findall("Meta[@name='excludeOnPrecedingModifier']")
+            not_after = frozenset(
+                tuple(exclusion.get("value", "").split()) for exclusion in exclusions
+            )
             choice = _Choice(element.get("code", ""), title_of(element), not_after, element)
             self._choices[element.get("modifier", "")].append(choice)
         self._uses = {element.get("code", ""): _uses(element) for element in root.iter("Class")}
@@ -52,32 +54,37 @@ class Modifiers:
         """Each code under a class that has no subclasses, with the element that describes it."""
         return self._expand(entry, self._in_force(element.get("code", "")), frozenset())
 
-    def _in_force(self, code: str) -> list[tuple[str, _Use]]:
+    def _in_force(self, code: str) -> list[tuple[str, _ModifierUse]]:
         """A modifier holds for every class below, until one excludes or restates it."""
-        lineage = [code]
-        while lineage[-1] in self._parents and len(lineage) <= MAX_DEPTH:
-            lineage.append(self._parents[lineage[-1]])
-        uses: dict[str, _Use | None] = {}
-        for outer in reversed(lineage):
+        ancestors = [code]
+        while ancestors[-1] in self._parents and len(ancestors) <= MAX_DEPTH:
+            ancestors.append(self._parents[ancestors[-1]])
+        uses: dict[str, _ModifierUse | None] = {}
+        for outer in reversed(ancestors):
             uses |= self._uses.get(outer, {})
         if len(uses) > MAX_MODIFIERS or any(len(self._choices[m]) > MAX_CHOICES for m in uses):
             raise IcdeskError(
                 f"{self._name}: {code[:40]} has over {MAX_MODIFIERS} modifiers, or one of over "
                 f"{MAX_CHOICES} choices. Use the publisher's own file."
             )
-        held = [(modifier, use) for modifier, use in uses.items() if use]
-        if lacking := next((modifier for modifier, _ in held if not self._choices[modifier]), None):
+        applied = [(modifier, use) for modifier, use in uses.items() if use]
+        if lacking := next(
+            (modifier for modifier, _ in applied if not self._choices[modifier]), None
+        ):
             raise IcdeskError(
                 f"{self._name} lacks the modifier {lacking[:40]} that {code[:40]} needs. "
                 "Download it again."
             )
-        return sorted(held, key=lambda pair: (not self._is_fourth(pair[0]), pair[1].position))
+        return sorted(applied, key=lambda pair: (not self._is_fourth(pair[0]), pair[1].position))
 
     def _is_fourth(self, modifier: str) -> bool:
         return any(choice.characters.startswith(".") for choice in self._choices[modifier])
 
     def _expand(
-        self, entry: ListedCode, uses: Sequence[tuple[str, _Use]], made: frozenset[tuple[str, ...]]
+        self,
+        entry: ListedCode,
+        uses: Sequence[tuple[str, _ModifierUse]],
+        chosen: frozenset[tuple[str, ...]],
     ) -> Iterator[tuple[ListedCode, Element]]:
         has_fourth = "." in entry.value
         uses = [pair for pair in uses if not (has_fourth and self._is_fourth(pair[0]))]
@@ -86,21 +93,23 @@ class Modifiers:
         (modifier, use), *later = uses
         stem = entry.value if has_fourth else f"{entry.value}."
         for choice in self._choices[modifier]:
-            if (use.valid and choice.characters not in use.valid) or made & choice.not_after:
+            if (use.valid and choice.characters not in use.valid) or chosen & choice.not_after:
                 continue
             code = stem + choice.characters.lstrip(".")
             child = ListedCode(code, f"{entry.title}: {choice.title}", entry.value)
             yield child, choice.element
-            yield from self._expand(child, later, made | {(modifier, choice.characters)})
+            yield from self._expand(child, later, chosen | {(modifier, choice.characters)})
 
 
-def _uses(element: Element) -> Mapping[str, _Use | None]:
+def _uses(element: Element) -> Mapping[str, _ModifierUse | None]:
     """None for a modifier that the class excludes, or that the book calls optional."""
-    uses: dict[str, _Use | None] = {
-        ban.get("code", ""): None for ban in element.findall("ExcludeModifier")
+    uses: dict[str, _ModifierUse | None] = {
+        exclusion.get("code", ""): None for exclusion in element.findall("ExcludeModifier")
     }
     for use in element.findall("ModifiedBy"):
         valid = frozenset(choice.get("code", "") for choice in use.findall("ValidModifierClass"))
         is_optional = use.find("Meta[@value='optional']") is not None
-        uses[use.get("code", "")] = None if is_optional else _Use(use.get("position", ""), valid)
+        uses[use.get("code", "")] = (
+            None if is_optional else _ModifierUse(use.get("position", ""), valid)
+        )
     return uses

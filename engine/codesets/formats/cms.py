@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from icdesk.db.codesets.codes import System
+from icdesk.db.codesets.codes import ENGLISH, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code
 from icdesk.engine.codesets.extract import Extract, ListedCode, visible
@@ -20,6 +20,7 @@ _TITLE_LINES = {
     System.ICD10PCS: re.compile(r"(?P<code>[0-9A-Z]{7}) (?P<title>\S[^\t]*)"),
 }
 _SHORT_TITLE_LENGTH = 24
+_TITLES_TO_JUDGE_BY = 50
 _LONGER_THAN_AN_EXCERPT = 500
 
 
@@ -38,7 +39,7 @@ def is_gem(head: str) -> bool:
 
 def has_short_titles(head: str) -> bool:
     titles = [line.partition(" ")[2].strip() for line in head.splitlines()]
-    return len(titles) > 50 and max(map(len, titles)) <= _SHORT_TITLE_LENGTH
+    return len(titles) > _TITLES_TO_JUDGE_BY and max(map(len, titles)) <= _SHORT_TITLE_LENGTH
 
 
 def is_addenda(head: str) -> bool:
@@ -46,11 +47,11 @@ def is_addenda(head: str) -> bool:
 
 
 def read_order_file(member: Member, text: str, system: System) -> Extract:
-    return Extract(tuple(_entries(_ORDER_LINE, member, text, system)))
+    return Extract(tuple(_entries(_ORDER_LINE, member, text, system)), language=ENGLISH)
 
 
 def read_title_file(member: Member, text: str, system: System) -> Extract:
-    return Extract(tuple(_entries(_TITLE_LINES[system], member, text, system)))
+    return Extract(tuple(_entries(_TITLE_LINES[system], member, text, system)), language=ENGLISH)
 
 
 def _opens_with(layout: re.Pattern[str], head: str, system: System) -> bool:

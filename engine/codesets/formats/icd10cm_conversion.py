@@ -39,7 +39,7 @@ class Conversions:
     previous: Mapping[str, Sequence[tuple[str, str]]]
     """For each code, the first and last code or category of each range that it came from."""
 
-    def forerunners(self, code: str, old: Sequence[str]) -> set[str]:
+    def predecessors(self, code: str, old: Sequence[str]) -> set[str]:
         """Which of the sorted old codes this one came from, through any releases between."""
         found: set[str] = set()
         seen, waiting = {code}, [code]

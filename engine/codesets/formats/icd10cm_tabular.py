@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element
 
-from icdesk.db.codesets.codes import Kind, Term, TermKind
+from icdesk.db.codesets.codes import ENGLISH, Kind, Term, TermKind
 from icdesk.engine.codesets.code_patterns import range_holds, split_range
 from icdesk.engine.codesets.extract import Extract, ListedCode, bounded, chapter_value
 from icdesk.engine.codesets.tree import MAX_DEPTH
@@ -36,7 +36,12 @@ def read_tabular(member: Member) -> Extract:
     found = (node for chapter in root.findall("chapter") for node in _chapter(chapter))
     nodes = list(bounded(member.name, found, lambda node: len(node[0].value) + len(node[0].title)))
     terms = (term for entry, element in nodes for term in _terms(entry.value, element))
-    return Extract(tuple(entry for entry, _ in nodes), tuple(terms), release=fiscal_year(root))
+    return Extract(
+        tuple(entry for entry, _ in nodes),
+        tuple(terms),
+        release=fiscal_year(root),
+        language=ENGLISH,
+    )
 
 
 _Node = tuple[ListedCode, Element | None]
@@ -61,16 +66,16 @@ def _chapter(chapter: Element) -> Iterator[_Node]:
             yield from _diag(diag, block, {})
 
 
-def _diag(diag: Element, parent: str, sevenths: Mapping[str, str]) -> Iterator[_Node]:
+def _diag(diag: Element, parent: str, seventh_characters: Mapping[str, str]) -> Iterator[_Node]:
     code, title = text_of(diag.find("name")), text_of(diag.find("desc"))
     yield ListedCode(code, title, parent), diag
     own = {item.get("char", ""): text_of(item) for item in diag.findall("sevenChrDef/extension")}
     children = diag.findall("diag")
     for child in children:
-        yield from _diag(child, code, own or sevenths)
+        yield from _diag(child, code, own or seventh_characters)
     if not children:
         stem = (code if "." in code else f"{code}.").ljust(7, "X")
-        for character, meaning in (own or sevenths).items():
+        for character, meaning in (own or seventh_characters).items():
             if not _FATAL_BRAIN_INJURY.fullmatch(stem + character):
                 yield ListedCode(stem + character, f"{title}, {meaning}", code), None
 
@@ -84,4 +89,4 @@ def _terms(code: str, element: Element | None) -> Iterator[Term]:
         if lead and notes:
             joined = "; ".join(notes).replace(":; ", ": ").removeprefix(lead)
             notes = [(lead + joined).replace(" ,", ",")]
-        yield from (Term(code, kind, note) for note in notes)
+        yield from (Term(code, kind, note, ENGLISH) for note in notes)

@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from icdesk.db.codesets.codes import Kind, System
+from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, Kind, System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code, stems
 from icdesk.engine.codesets.extract import Extract, ListedCode, cell_text, chapter_value
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.columns import ColumnRules
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.tables import NoHeaderError, Table, TableRow, read_table
+
+SYSTEM = System.ICD11
 
 _COLUMNS = {
     "code": ["Code", "icd11Code"],
@@ -20,6 +23,7 @@ _COLUMNS = {
 }
 _DASHES = re.compile(r"(?:[-\u2013]\s)*")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_LANGUAGE_IN_NAME = re.compile(r"mms-([a-z]{2})(?![a-z])[^/]*$")
 _VERSION = re.compile(rf"(\d{{4}})\W({'|'.join(_MONTHS)})", re.IGNORECASE)
 
 
@@ -32,29 +36,30 @@ def read_tabulation(
     except NoHeaderError:
         return None
     account = table.account(ColumnRules("codes"))
-    lineages = _lineages(table.rows)
-    values = _values(table.rows, lineages)
+    ancestors = _ancestors(table.rows)
+    values = _values(table.rows, ancestors)
     entries = []
     for place, row in enumerate(table.rows):
         if place in values:
-            parent = values.get(lineages[place][-1]) if lineages[place] else None
+            parent = values.get(ancestors[place][-1]) if ancestors[place] else None
             title = cell_text(row.place, row["title"][2 * _depth(row) :])
             entries.append(ListedCode(values[place], title, parent, _kind(row), place=row.place))
-    _refuse_disorder(entries)
+    _refuse_reordered_rows(entries)
     return Extract(
         tuple(entries),
         release=_release(table),
+        language=_language(member, table),
         warnings=tuple(account.warnings()),
         summary=tuple(account.lines()),
     )
 
 
-def _refuse_disorder(entries: Sequence[ListedCode]) -> None:
+def _refuse_reordered_rows(entries: Sequence[ListedCode]) -> None:
     """Only the order of the rows tells the tree, so a sorted sheet gives a wrong one."""
     codes = {entry.value for entry in entries if entry.kind is Kind.CODE}
     for entry in entries:
         if entry.kind is Kind.CODE:
-            stem = next((s for s in stems(System.ICD11, entry.value) if s in codes), None)
+            stem = next((s for s in stems(SYSTEM, entry.value) if s in codes), None)
             if entry.parent is None or stem != (entry.parent if entry.parent in codes else None):
                 raise IcdeskError(
                     f"{entry.place}: {entry.value} does not follow its parent. The rows were "
@@ -67,6 +72,15 @@ def _release(table: Table) -> str:
     return f"{version[1]}-{_MONTHS.index(version[2].casefold().title()) + 1:02}" if version else ""
 
 
+def _language(member: Member, table: Table) -> str:
+    """WHO ends the file's name with it. A translation has the English titles in TitleEN."""
+    headers = {header.casefold() for header in table.header}
+    if "titleen" in headers and headers.isdisjoint(["title", "icd11title"]):
+        return ENGLISH
+    stated = _LANGUAGE_IN_NAME.search(member.name.casefold())
+    return stated[1] if stated else UNKNOWN_LANGUAGE
+
+
 def _depth(row: TableRow) -> int:
     dashes = _DASHES.match(row["title"])
     return len(dashes[0]) // 2 if dashes else 0
@@ -76,17 +90,17 @@ def _kind(row: TableRow) -> Kind:
     kind = row["kind"].casefold()
     if kind in ("chapter", "block"):
         return Kind(kind)
-    if "code" in row.numeric or not is_code(System.ICD11, row["code"]) or not row["title"]:
+    if "code" in row.numeric or not is_code(SYSTEM, row["code"]) or not row["title"]:
         raise IcdeskError(
             f"{row.place} lacks an ICD-11 code or its title (the code reads {row['code'][:40]!r}). "
             "Use WHO's file as downloaded: a spreadsheet reads codes such as 1E50 as numbers."
         )
-    return Kind.EXTENSION if row["code"].startswith("X") else Kind.CODE
+    return Kind.EXTENSION if profile(SYSTEM).is_extension(row["code"]) else Kind.CODE
 
 
-def _lineages(rows: Sequence[TableRow]) -> list[tuple[int, ...]]:
+def _ancestors(rows: Sequence[TableRow]) -> list[tuple[int, ...]]:
     """For each row, the places of the rows above it, outermost first."""
-    lineages = []
+    ancestors = []
     open_rows: list[tuple[int, int]] = []
     for place, row in enumerate(rows):
         depth = _depth(row)
@@ -95,12 +109,12 @@ def _lineages(rows: Sequence[TableRow]) -> list[tuple[int, ...]]:
             for outer, outer_depth in open_rows
             if outer_depth < depth and rows[outer]["chapter"] == row["chapter"]
         ]
-        lineages.append(tuple(outer for outer, _ in open_rows))
+        ancestors.append(tuple(outer for outer, _ in open_rows))
         open_rows.append((place, depth))
-    return lineages
+    return ancestors
 
 
-def _values(rows: Sequence[TableRow], lineages: Sequence[tuple[int, ...]]) -> dict[int, str]:
+def _values(rows: Sequence[TableRow], ancestors: Sequence[tuple[int, ...]]) -> dict[int, str]:
     """A block has no code: it is named by the range of those in it, or left out if it has none."""
     values: dict[int, str] = {}
     ranges: dict[int, tuple[str, str]] = {}
@@ -111,7 +125,7 @@ def _values(rows: Sequence[TableRow], lineages: Sequence[tuple[int, ...]]) -> di
         elif kind is not Kind.BLOCK:
             values[place] = row["code"]
             category = row["code"].partition(".")[0]
-            for outer in lineages[place]:
+            for outer in ancestors[place]:
                 ranges[outer] = (ranges.get(outer, (category,))[0], category)
     seen: Counter[str] = Counter()
     for place in sorted(ranges.keys() - values.keys()):

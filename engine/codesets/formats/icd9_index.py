@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.extract import Extract, IndexLine, bounded
@@ -19,6 +20,7 @@ _ASIDE = re.compile(
 )
 _REFERENCE = re.compile(r"(?:\s*-\s*|\s+)(?:[Ss]ee\b(?: also)?|code (?:to|as|by)\b|omit code)")
 _NOTE = re.compile(r"Notes?\d*\b|\t")
+_PARAGRAPHS_TO_JUDGE_BY = 500
 # Each table is known by its number of columns.
 _COLUMNS = {
     3: ("malignant", "benign", "unspecified"),
@@ -34,8 +36,8 @@ _COLUMNS = {
 
 
 def is_index(member: Member) -> bool:
-    lines = zip(range(500), read_paragraphs(member), strict=False)
-    return any(_CLOSING_CODES.search(paragraph.text.rstrip()) for _, paragraph in lines)
+    lines = islice(read_paragraphs(member), _PARAGRAPHS_TO_JUDGE_BY)
+    return any(_CLOSING_CODES.search(paragraph.text.rstrip()) for paragraph in lines)
 
 
 def read_index(member: Member) -> Extract:

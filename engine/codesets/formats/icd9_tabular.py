@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from icdesk.db.codesets.codes import Kind, System, Term, TermKind
+from icdesk.db.codesets.codes import ENGLISH, Kind, System, Term, TermKind
 from icdesk.engine.codesets.code_patterns import split_range
 from icdesk.engine.codesets.extract import Extract, ListedCode, bounded, chapter_value
 from icdesk.engine.codesets.systems import profile
@@ -23,13 +24,14 @@ _VALID_DIGITS = re.compile(r"\[[\d,\s-]+\]|Requires (a |the )?(following )?(four
 # The overview that opens a chapter or a block names categories at this indent.
 _OVERVIEW_INDENT = 360
 _LEAST_TERM_INDENT = 900
+_PARAGRAPHS_TO_JUDGE_BY = 200
 _ACRONYM = re.compile(r"\b(hiv|nec|nos)\b")
 
 
 def is_tabular(member: Member) -> bool:
     """Only the tabular list opens lines with codes; an index closes them with codes."""
-    lines = zip(range(200), read_paragraphs(member), strict=False)
-    return any(_code_line(paragraph) for _, paragraph in lines)
+    lines = islice(read_paragraphs(member), _PARAGRAPHS_TO_JUDGE_BY)
+    return any(_code_line(paragraph) for paragraph in lines)
 
 
 def read_tabular(member: Member) -> Extract:
@@ -45,7 +47,7 @@ def read_tabular(member: Member) -> Extract:
             sections[-1][1].append(paragraph)
     terms = (term for entry, notes in sections for term in _terms(entry, notes))
     kept = tuple(bounded(member.name, terms, lambda term: len(term.text)))
-    return Extract(tuple(entry for entry, _ in sections), kept)
+    return Extract(tuple(entry for entry, _ in sections), kept, language=ENGLISH)
 
 
 def _code_line(paragraph: Paragraph) -> re.Match[str] | None:
@@ -72,7 +74,7 @@ def _sentence_case(title: str) -> str:
 def _terms(entry: ListedCode, paragraphs: Sequence[Paragraph]) -> Iterator[Term]:
     for kind, items in _passages(entry, paragraphs):
         for text in _whole_items(items):
-            yield Term(entry.value, kind, text)
+            yield Term(entry.value, kind, text, ENGLISH)
 
 
 def _passages(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from icdesk.db.codesets.codes import Term, TermKind
+from icdesk.db.codesets.codes import ENGLISH, Term, TermKind
 from icdesk.engine.codesets.extract import IndexLine
 
 _MAX_HOPS = 3
@@ -22,10 +22,11 @@ _Path = tuple[str, ...]
 
 
 def index_terms(lines: Sequence[IndexLine]) -> Iterator[Term]:
+    """The terms of the US indexes, which are the only ones that icdesk reads."""
     index = _Index(lines)
     for line in lines:
         for code in index.codes_of(line):
-            yield Term(code, TermKind.INDEX, ", ".join(part for part in line.path if part))
+            yield Term(code, TermKind.INDEX, ", ".join(part for part in line.path if part), ENGLISH)
 
 
 def _bare(text: str) -> str:

@@ -8,11 +8,18 @@ from functools import cached_property
 
 from icdesk.db.codesets.codes import System
 from icdesk.engine.codesets.extract import Extract
-from icdesk.engine.codesets.formats import claml, cms, icd9_index, icd9_tabular, icd10cm_index
-from icdesk.engine.codesets.formats import icd10cm_tabular as tabular
+from icdesk.engine.codesets.formats import (
+    claml,
+    cms,
+    icd9_index,
+    icd9_tabular,
+    icd10cm_index,
+    icd10cm_tabular,
+)
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.text import decode
 
+_HEAD_BYTES = 16_384
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -31,13 +38,15 @@ class FileRole(IntEnum):
 
 @dataclass(frozen=True)
 class Source:
+    """A file, or a member of an archive, whose format is still to be found."""
+
     member: Member
     encoding: str | None
 
     @cached_property
     def head(self) -> str:
         """The opening, good for telling formats apart by their ASCII in any encoding."""
-        opening = self.member.data[:16_384].replace(b"\0", b"").replace(b"\xc2\xa0", b" ")
+        opening = self.member.data[:_HEAD_BYTES].replace(b"\0", b"").replace(b"\xc2\xa0", b" ")
         return opening.lstrip(b"\xef\xbb\xbf\xff\xfe").decode("ascii", "replace")
 
     @property
@@ -102,7 +111,7 @@ _FORMATS = (
         FileRole.TABULAR,
         (System.ICD10CM,),
         lambda source, _: source.has_root("ICD10CM.tabular"),
-        lambda source, _: tabular.read_tabular(source.member),
+        lambda source, _: icd10cm_tabular.read_tabular(source.member),
     ),
     PublisherFormat(
         "an index",
@@ -146,6 +155,6 @@ def release_of(source: Source, system: System) -> str:
         if system in (System.ICD9CM, System.ICD9PCS):
             if version := re.search(r"(?:CMS|(?<![a-z])v)(\d\d)(?!\d)", name, re.IGNORECASE):
                 return f"v{version[1]}"
-        elif system.is_us and (year := re.search(r"(?<!\d)20\d\d(?!\d)", name)):
+        elif system in _US and (year := re.search(r"(?<!\d)20\d\d(?!\d)", name)):
             return f"FY{year[0]}"
     return ""

@@ -13,15 +13,15 @@ _ROLES = ("active", "retired", "status")
 class RowsInUse:
     rows: tuple[TableRow, ...]
     unread: tuple[str, ...]
-    """The roles with a cell that could not be understood. They are for the user to waive."""
+    """The roles with a cell that could not be understood. The user must say to ignore them."""
     warnings: tuple[str, ...]
 
 
 def without_retired(name: str, table: Table) -> RowsInUse:
     present = [role for role in _ROLES if role in table.roles]
-    verdicts = {role: _verdicts(role, table) for role in present}
-    unread = tuple(role for role in present if None in verdicts[role])
-    read = [verdicts[role] for role in present if role not in unread]
+    marks = {role: _retired_marks(role, table) for role in present}
+    unread = tuple(role for role in present if None in marks[role])
+    read = [marks[role] for role in present if role not in unread]
     in_use: list[TableRow] = []
     retired: list[TableRow] = []
     for place, row in enumerate(table.rows):
@@ -38,7 +38,7 @@ def without_retired(name: str, table: Table) -> RowsInUse:
     return RowsInUse(tuple(in_use), unread, (warning,))
 
 
-def _verdicts(role: str, table: Table) -> list[bool | None]:
+def _retired_marks(role: str, table: Table) -> list[bool | None]:
     """Whether the column marks each row as retired. None where that cannot be told."""
     cells = [row[role] for row in table.rows]
     known = {cell: _is_retired(role, cell) for cell in set(cells)}
@@ -52,8 +52,10 @@ def _is_retired(role: str, cell: str) -> bool | None:
         # Beside cells that say yes, an empty "active" may be a no or an oversight.
         return None if role == "active" else False
     if (flag := truth(cell)) is not None:
-        # A status of 0 or N may mean anything.
-        return {"retired": flag, "active": not flag, "status": False if flag else None}[role]
+        if role == "status":
+            # A status of 0 or N may mean anything.
+            return False if flag else None
+        return flag if role == "retired" else not flag
     if is_withdrawn(cell):
         return True
     return False if is_in_force(cell) else None

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from icdesk.db.codesets.codes import Kind, System, Term, TermKind
+from icdesk.db.codesets.codes import Kind, System, Term, TermKind, TermOrigin
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_title
 from icdesk.engine.codesets.code_patterns import is_code, is_range, stems
+from icdesk.engine.codesets.daggers import dual_codes
 from icdesk.engine.codesets.extract import Extract, ListedCode, cell_text, chapter_value, visible
 from icdesk.engine.codesets.formats.retired import without_retired
 from icdesk.engine.codesets.formats.user_table_headers import (
@@ -17,7 +18,8 @@ from icdesk.engine.codesets.formats.user_table_headers import (
     headers,
     other_systems_headers,
 )
-from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.notation import USAGE_MARKS, canonical
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.cell_artifacts import filled
 from icdesk.engine.files.column_words import is_blank, truth
 from icdesk.engine.files.columns import ColumnRules
@@ -44,19 +46,8 @@ class CodeColumns:
 MAX_CODE_CHARACTERS = 500
 
 _OPTIONS = "--code-column or --parent-column"
-_WITH_DAGGERS = (System.ICD10, System.ICD10AM)
-_PAIR = re.compile(
-    r"(?P<dagger>[+†]?[A-Z][\d.]+-?) ?(?:[+†]|(?=.*\*))[ ,/]*\(?\*?[A-Z]\d\d[\d.]*-? ?\*?\)?",
-    re.IGNORECASE,
-)
+_LONGEST_PAIR = 40
 _EXPONENT = re.compile(r"\d([.,]\d+)?E[+-]\d+", re.IGNORECASE)
-# A number that fills every place of the code cannot have lost a zero.
-_INTACT_NUMBERS = {
-    System.ICD9CM: re.compile(r"\d{3}\.?\d\d"),
-    System.ICD9PCS: re.compile(r"\d\d\.?\d\d"),
-    System.ICD10PCS: re.compile(r"\d{7}"),
-    System.OTHER: re.compile(r"\d{1,15}"),
-}
 # R writes 100000 as 1e+05.
 _COUNT_WITH_EXPONENT = re.compile(r"\d([.,]\d{1,15})?[Ee]\+(0?\d|1[0-4])")
 _COUNT = re.compile(
@@ -71,39 +62,51 @@ def read_own_table(
         member, headers(system), ("code", "title"), columns.named, encoding, ignored=columns.ignored
     )
     in_use = without_retired(member.name, table)
-    entries, distinct = [], {}
+    entries, distinct_pairs = [], {}
     for row in in_use.rows:
-        if system in _WITH_DAGGERS and (pair := _PAIR.fullmatch(visible(row["code"][:40]))):
-            use = _entry(row.with_cells(code=pair["dagger"]), system)
-            distinct[pair[0], use.title, use.usage] = use
+        if dagger_code := _dagger_code(row["code"], system):
+            pair = _entry(row.with_cells(code=dagger_code), system)
+            distinct_pairs[visible(row["code"]), pair.title, pair.usage] = pair
         else:
             entries.append(_entry(row, system))
     # After the rows, because a line of totals leaves cells empty that would pass for marks.
     account = table.account(_column_rules(system, table), [*_unused(system), *in_use.unread])
-    pairs = list(distinct.values())
+    pairs = list(distinct_pairs.values())
     entries = _with_pairs(entries, pairs)
-    if system is System.OTHER:
+    if profile(system).is_local:
         entries = _with_parents_as_listed(entries)
     warnings = (*account.warnings(), *in_use.warnings, *_warnings(member, system, entries, pairs))
-    if system is System.OTHER:
+    if profile(system).is_local:
         entries = _with_chapters(entries, [_chapter(row) for row in in_use.rows])
     else:
         entries.sort(key=lambda entry: entry.value)
-    terms = tuple(Term(pair.value, TermKind.INCLUSION, pair.title) for pair in pairs)
+    terms = tuple(
+        Term(pair.value, TermKind.INCLUSION, pair.title, origin=TermOrigin.SITE) for pair in pairs
+    )
     return Extract(tuple(entries), terms, warnings=warnings, summary=tuple(account.lines()))
+
+
+def _dagger_code(cell: str, system: System) -> str | None:
+    """The first code of a dagger-asterisk pair, or None if the cell is no such pair."""
+    if not profile(system).has_daggers:
+        return None
+    first, *rest = dual_codes(visible(cell[:_LONGEST_PAIR]), system, may_be_list=False)
+    return first if rest and rest[0][0].isalpha() else None
 
 
 def _unused(system: System) -> list[str]:
     """The roles whose columns are passed over, because the codes themselves tell."""
-    return [
-        *([] if system.is_us else ["billable"]),
-        *([] if system is System.OTHER else ["chapter"]),
-    ]
+    roles = []
+    if not profile(system).billable_only:
+        roles.append("billable")
+    if not profile(system).is_local:
+        roles.append("chapter")
+    return roles
 
 
 def _column_rules(system: System, table: Table) -> ColumnRules:
     displayable = {*CHAPTER, *other_systems_headers(system)}
-    if system is System.OTHER:
+    if profile(system).is_local:
         # Anything could be a local code, but a column of this list's own codes may be its parents.
         # Where codes are numbers, any column of small numbers would pass for one.
         listed = {row["code"] for row in table.rows if not row["code"].isdigit()}
@@ -120,25 +123,25 @@ def _with_parents_as_listed(entries: Sequence[ListedCode]) -> list[ListedCode]:
     for entry in entries:
         spellings[entry.value.casefold()].add(entry.value)
 
-    def mended(entry: ListedCode) -> ListedCode:
+    def with_listed_parent(entry: ListedCode) -> ListedCode:
         listed = spellings.get((entry.parent or "").casefold(), set()) - {entry.value}
         if entry.parent in listed or entry.parent == entry.value or len(listed) != 1:
             return entry
         return replace(entry, parent=listed.pop())
 
-    return list(map(mended, entries))
+    return list(map(with_listed_parent, entries))
 
 
 def _with_chapters(
     entries: Sequence[ListedCode], chapters: Sequence[str | None]
 ) -> list[ListedCode]:
     """A parent that has no row lies in the chapter of its first child."""
-    tops = {value: ListedCode(value, value, kind=Kind.CHAPTER) for value in chapters if value}
+    groups = {value: ListedCode(value, value, kind=Kind.CHAPTER) for value in chapters if value}
     listed = {entry.value for entry in entries}
     for entry, chapter in zip(entries, chapters, strict=True):
         if chapter and entry.parent and entry.parent not in listed:
-            tops.setdefault(entry.parent, ListedCode(entry.parent, entry.parent, chapter))
-    return [*tops.values(), *entries]
+            groups.setdefault(entry.parent, ListedCode(entry.parent, entry.parent, chapter))
+    return [*groups.values(), *entries]
 
 
 def _with_pairs(entries: Sequence[ListedCode], pairs: Sequence[ListedCode]) -> list[ListedCode]:
@@ -154,7 +157,8 @@ def _with_pairs(entries: Sequence[ListedCode], pairs: Sequence[ListedCode]) -> l
     ]
     counts: Counter[str] = Counter()
     for pair in pairs:
-        counts.update({} if pair.usage is None else {pair.value: pair.usage})
+        if pair.usage is not None:
+            counts[pair.value] += pair.usage
     return [
         replace(e, usage=(e.usage or 0) + counts[e.value]) if e.value in counts else e
         for e in (*entries, *implied)
@@ -168,18 +172,19 @@ def _entry(row: TableRow, system: System) -> ListedCode:
         kind = Kind.BLOCK
     elif not is_code(system, value):
         raise _not_a_code(row, "code", system)
-    elif system is System.ICD11 and value.startswith("X"):
+    elif profile(system).is_extension(value):
         kind = Kind.EXTENSION
     title = cell_text(row.place, check_title(row["title"], row.place))
     if not title:
         raise IcdeskError(f"{row.place}: code {value} has no title. Add one, or delete the row.")
-    billable = _billable(row) if system.is_us and kind is Kind.CODE else None
+    billable = _billable(row) if profile(system).billable_only and kind is Kind.CODE else None
     return ListedCode(value, title, _parent(row, system), kind, billable, _count(row), row.place)
 
 
 def code_in(row: TableRow, role: str, system: System) -> str:
+    """The code in a cell. One that a spreadsheet has made a number or date of is refused."""
     text = row[role]
-    intact = _INTACT_NUMBERS.get(system)
+    intact = profile(system).full_length_number
     if _EXPONENT.fullmatch(text) or (
         role in row.numeric and not (intact and intact.fullmatch(text))
     ):
@@ -198,12 +203,12 @@ def _code(row: TableRow, role: str, system: System) -> str:
         )
     code_in(row, role, system)
     text = cell_text(row.place, row[role])
-    if system is System.OTHER:
+    if profile(system).is_local:
         return text
     # Books mark a dagger code in front, and a code that has subdivisions with a dash.
-    code = canonical(system, text.replace("\u2013", "-").strip("+*†! ").rstrip("-"))
+    code = canonical(system, text.replace("\u2013", "-").strip(f"{USAGE_MARKS} ").rstrip("-"))
     # The NHS pads a code of three characters with an X.
-    return code.removesuffix(".X") if system is System.ICD10 else code
+    return code.removesuffix(".X") if profile(system).has_nhs_padding else code
 
 
 def _not_a_code(row: TableRow, role: str, system: System) -> IcdeskError:
@@ -217,7 +222,7 @@ def _not_a_code(row: TableRow, role: str, system: System) -> IcdeskError:
 
 def _parent(row: TableRow, system: System) -> str | None:
     parent = _code(row, "parent", system) if _has_parent(row, system) else ""
-    if system is System.OTHER:
+    if profile(system).is_local:
         return parent or _chapter(row)
     if is_code(system, parent):
         return parent
@@ -230,7 +235,7 @@ def _parent(row: TableRow, system: System) -> str | None:
 
 def _has_parent(row: TableRow, system: System) -> bool:
     """A local code may well be NA, but no list has a code NULL."""
-    if system is System.OTHER:
+    if profile(system).is_local:
         return row["parent"] not in ("NULL", "\\N")
     return not is_blank(row["parent"]) or row["parent"].startswith("#")
 

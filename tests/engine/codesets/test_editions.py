@@ -129,7 +129,21 @@ def test_a_class_that_is_written_out_stands_before_a_modifiers(read):
 
 
 @pytest.mark.parametrize(
-    "pair", ["A01.0+G01", "A01.0† G01*", "a010+ g01*", "A01.0 G01*", "A01.0† (G01*)", "†A01.0 *G01"]
+    "pair",
+    [
+        "A01.0+G01",
+        "A01.0† G01*",
+        "a010+ g01*",
+        "A01.0 G01*",
+        "A01.0† (G01*)",
+        "†A01.0 *G01",
+        "A01.0 *G01",
+        "A01.0+/G01",
+        "A01.0/G01*",
+        "A01.0G01*",
+        "G01* A01.0†",
+        "A01.0-† G01.-*",
+    ],
 )
 def test_a_dagger_asterisk_pair_is_a_term_of_its_dagger_code(read, pair):
     rows = f"A01.0,Fever,5\n{pair},Fever of the brain,2\nG01*,Brain,\n"
@@ -263,4 +277,4 @@ def test_a_backward_range_of_previous_codes_is_refused(saved):
 
 def test_new_codes_that_all_name_one_another_are_walked_once():
     previous = {f"A10.{n}": [("A10", "A10"), (f"B0{n % 2}",) * 2] for n in range(40)}
-    assert Conversions("t", previous).forerunners("A10.0", ["B00", "B01", "B02"]) == {"B00", "B01"}
+    assert Conversions("t", previous).predecessors("A10.0", ["B00", "B01", "B02"]) == {"B00", "B01"}

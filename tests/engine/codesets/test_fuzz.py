@@ -110,7 +110,7 @@ def test_a_damaged_conversion_table_is_read_or_refused(tmp_path):
     for seed in range(ROUNDS):
         (tmp_path / "table").write_bytes(mutated(CONVERSION.encode(), random.Random(seed)))
         try:
-            assert read_conversions(tmp_path / "table").forerunners("A04.71", old) <= set(old)
+            assert read_conversions(tmp_path / "table").predecessors("A04.71", old) <= set(old)
         except IcdeskError:
             refused += 1
     assert 0 < refused < ROUNDS

@@ -23,13 +23,17 @@ def billable(codes):
 
 
 def test_builtin_icd9cm():
-    codes = codes_of(read_builtin("icd9cm"))
+    classification = read_builtin("icd9cm")
+    assert classification.language == "en"
+    codes = codes_of(classification)
     assert billable(codes) == 14_567
     assert (codes["521.0"].title, codes["E849.0"].chapter) == ("521.0", "E")
 
 
 def test_builtin_icd10cm():
-    codes = codes_of(read_builtin("icd10cm"))
+    classification = read_builtin("icd10cm")
+    assert {classification.language} == {term.language for term in classification.terms} == {"en"}
+    codes = codes_of(classification)
     assert billable(codes) > 74_000
     assert (codes["S72.001A"].parent, codes["T07.XXXA"].parent) == ("S72.001", "T07")
     assert "S06.1X7A" in codes and "S06.1X7D" not in codes
@@ -40,7 +44,7 @@ def test_icd9cm(data):
     codes = codes_of(classification)
     assert (classification.release, billable(codes)) == ("v32", 14_567)
     assert (codes["521.0"].title, codes["521"].parent) == ("Dental caries", "520-529")
-    assert Term("531", TermKind.INCLUSION, "ulcer (peptic) pylorus") in classification.terms
+    assert Term("531", TermKind.INCLUSION, "ulcer (peptic) pylorus", "en") in classification.terms
     assert not [term for term in classification.terms if term.text.startswith("Note80")]
 
 
@@ -62,11 +66,13 @@ def test_icd10_has_just_the_codes_of_whos_map(data):
     lines = (data / "who/10To11MapToOneCategory.txt").read_text("utf-8").splitlines()
     mapped = {line.split("\t")[2] for line in lines if line.startswith(("category", "modified"))}
     assert set(codes_of(reading.classification)) == mapped
+    assert (reading.classification.language, reading.classification.edition) == ("en", "ICD-10-EN")
 
 
 def test_icd11(data):
     reading = read_code_set([data / "who/simple-tab-icd11-mms.zip"], System.ICD11)
     assert codes_of(reading.classification)["1C45.Z"].parent == "1C45"
+    assert reading.classification.language == "en"
 
 
 @pytest.mark.parametrize("system", [System.ICD9CM, System.ICD9PCS, System.ICD10CM])
