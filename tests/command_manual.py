@@ -1,10 +1,10 @@
-"""docs/commands.md, from the commands' own help. `python -m tests.command_manual` rewrites it."""
+"""The manual's command page, from the help texts. `python -m tests.command_manual` rewrites it."""
 
 from pathlib import Path
 
 from tests.released.surface import commands
 
-PATH = Path(__file__).parents[1] / "docs/commands.md"
+PATH = Path(__file__).parents[1] / "docs/reference/commands.md"
 _OPENING = """\
 # Commands
 
@@ -16,8 +16,8 @@ _OPENING = """\
 | `ICDESK_DB`, or `--db` | the database | `icdesk.db` |
 | `ICDESK_USER`, or `--user` | who signs decisions | the login name |
 | `ICDESK_CACHE` | the folder for vectors of code titles; safe to delete | `~/.cache/icdesk` |
-| `ICDESK_MODELS` | [fetched models](install.md#without-a-network) | `models` in the cache |
-| `ICDESK_LLM`, `ICDESK_LLM_*` | a [language model](models.md#servers) | |
+| `ICDESK_MODELS` | [fetched models](../admin/install.md#without-a-network) | `models` in the cache |
+| `ICDESK_LLM`, `ICDESK_LLM_*` | a [language model](../admin/language-models.md#servers) | |
 | `ICDESK_TRACEBACK` | set it to see a bug's traceback, which may quote a note | |
 
 This page is written from the commands' help by `python -m tests.command_manual`.
@@ -36,7 +36,8 @@ def examples():
 
 def manual():
     ordered = sorted(examples(), key=lambda found: found[0].split()[1:-1])
-    return _OPENING + "".join(f"| `{example}` | {c.help} |\n" for _, c, example in ordered)
+    rows = (f"| `{example}` | {command.help} |\n" for _, command, example in ordered)
+    return _OPENING + "".join(rows)
 
 
 if __name__ == "__main__":

@@ -25,21 +25,18 @@ _SITES = [
     *("caecum", "appendix", "colon", "rectum", "anus", "liver", "pancreas", "bile duct", "lung"),
 ]
 PAIRS = {
-    f"{(500 if site == 'lung' else 520) + s}.{a}": (
-        f"{'J' if site == 'lung' else 'K'}{s + 20}.{a}",
+    f"{(500 if site == 'lung' else 520) + category}.{digit}": (
+        f"{'J' if site == 'lung' else 'K'}{category + 20}.{digit}",
         f"{ailment} of {site}".capitalize(),
         site == "lung",
     )
-    for (s, site), (a, ailment) in product(enumerate(_SITES), enumerate(_AILMENTS))
+    for (category, site), (digit, ailment) in product(enumerate(_SITES), enumerate(_AILMENTS))
 }
 """For each source: its target, their title, and whether it is of the lung."""
 LETTER = "Ulcer of stomach, and a polyp of colon."
 
 
-def build(folder, gguf):
-    _add_database(folder / "icdesk.db")
-    _add_files(folder)
-    models = folder / "carried"
+def add_models(models, gguf):
     links = dict.fromkeys([FAST_ENCODER, PAPER_ENCODER], model_folder(FAST_ENCODER))
     for name, real in (links | {ALIASES["qwen3-8b"]: gguf}).items():
         (models / name).parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +44,7 @@ def build(folder, gguf):
     planted.save_encoder(models / Train.encoder, positions=512)
 
 
-def _add_database(path):
+def add_database(path):
     old = (Code(c, title, None, "8" if lung else "9") for c, (_, title, lung) in PAIRS.items())
     new = (Code(c, title, None, "10" if lung else "11") for c, title, lung in PAIRS.values())
     with Store(path, create=True) as store, store.writing():
@@ -70,7 +67,8 @@ def _add_database(path):
         log.record(store, digestive.scope, "ana", "accept", changes)
 
 
-def _add_files(folder):
+def add_files(folder):
+    folder.mkdir()
     listed = [(target.replace(".", ""), 1, title) for target, title, _ in PAIRS.values()]
     gem = "".join(f"{s} {t} 00000\n".replace(".", "") for s, (t, *_) in PAIRS.items())
     archives = {

@@ -13,41 +13,45 @@ from tests import command_manual, manual_world
 from tests.screens import Person
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
 
 
 def corpus(name, *sets):
-    coded = (f"evidence import {name} devX.tsv --set {layer} --codes icd10cm" for layer in sets)
+    coded = (f"evidence import {name} devX.tsv --set {set_} --codes icd10cm" for set_ in sets)
     return [f"notes import {name} letters", *coded]
 
 
 # What a page takes for granted.
 BEFORE = {
-    "charts.md": corpus("ward", "suggested"),
-    "measuring-evidence.md": [
+    "docs/admin/privacy.md": corpus("clinic"),
+    "docs/guide/measuring-evidence.md": [
         *corpus("clinic", "suggested", "coded", "rules", "model"),
         *corpus("mdace", "inpatient", "profee"),
     ],
-    "python.md": [
+    "docs/guide/recoding.md": [
         "map import am-who Dxgem_2018.zip --source icd9cm --target icd10cm",
         "map import who-11 same.csv --source icd10cm --target icd10cm",
     ],
-    "signing-and-releases.md": ["codes import cm2018 cms_2018_dx.zip --system icd10cm"],
-    "suggestions.md": corpus("clinic"),
-    "teams.md": corpus("ward", "suggested"),
-    "training.md": [*corpus("audited", "gold"), *corpus("clinic")],
+    "docs/guide/signing-and-releases.md": ["codes import cm2018 cms_2018_dx.zip --system icd10cm"],
+    "docs/guide/teams.md": corpus("ward", "suggested"),
+    "docs/guide/training.md": [*corpus("audited", "gold"), *corpus("clinic")],
 }
 
 
 def commands_in(page):
-    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"))
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", PAGES[page])
     return re.findall(r"(?m)^icdesk (?!--install-completion)(.*)", "".join(blocks))
 
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory, gguf):
     folder = tmp_path_factory.mktemp("world")
-    manual_world.build(folder, gguf)
+    manual_world.add_files(folder / "files")
+    manual_world.add_database(folder / "files/icdesk.db")
+    manual_world.add_models(folder / "models", gguf)
     return folder
 
 
@@ -69,8 +73,8 @@ def reviewer(monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])
 def test_a_pages_commands_run(page, world, icdesk, reviewer, tmp_path, monkeypatch, request):
-    shutil.copytree(world, tmp_path, symlinks=True, dirs_exist_ok=True)
-    monkeypatch.setenv("ICDESK_MODELS", str(tmp_path / "carried"))
+    shutil.copytree(world / "files", tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("ICDESK_MODELS", str(world / "models"))
     for line in [*BEFORE.get(page, ()), *commands_in(page)]:
         if "http://" in line:
             line = re.sub(r"http://\S+", request.getfixturevalue("llama_server"), line)
@@ -91,11 +95,17 @@ def test_the_list_of_commands_is_current():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    assert page == "README.md" or f"docs/{page}" in PAGES["README.md"].read_text(encoding="utf-8")
-    for file, anchor in re.findall(
-        r"\]\(([\w./-]*)(?:#([\w-]+))?\)", PAGES[page].read_text("utf-8")
-    ):
-        target = PAGES[page].parent / (file or page)
+    assert page == "README.md" or f"({page})" in PAGES["README.md"]
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", PAGES[page]):
+        target = (ROOT / page).parent / file if file else ROOT / page
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
         slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         assert not anchor or anchor in slugs, f"{file}#{anchor}"
+
+
+def test_the_source_files_that_it_names_exist():
+    text = "".join(PAGES.values())
+    paths = re.findall(r"`((?:db|engine|tui|tests)/[\w./-]*)`", text)
+    modules = re.findall(r"\btests(?:\.\w+)+", text)
+    paths += [f"{module.replace('.', '/')}.py" for module in modules]
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []

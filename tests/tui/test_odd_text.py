@@ -1,4 +1,4 @@
-"""Odd bytes and locales break nothing, and users' text never steers a terminal or a page."""
+"""Odd bytes and locales break nothing, and users' text never sends control characters to a terminal."""
 
 import io
 import os
@@ -28,14 +28,14 @@ def commented(desk, tmp_path, monkeypatch):
 
 
 def on_a_terminal(*arguments):
-    ours, theirs = os.openpty()
+    reading_end, terminal = os.openpty()
     shown = b""
-    with subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs):
-        os.close(theirs)
+    with subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal):
+        os.close(terminal)
         with suppress(OSError):
-            while piece := os.read(ours, 65536):
+            while piece := os.read(reading_end, 65536):
                 shown += piece
-    os.close(ours)
+    os.close(reading_end)
     return shown.decode()
 
 

@@ -1,19 +1,28 @@
 """`icdesk map accept` and `icdesk map batches`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.maps import Chapter, Name
-from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, emit_table, group, say
+from icdesk.tui.cli.options import (
+    Json,
+)
+from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
 if TYPE_CHECKING:
     from icdesk.engine.crosswalks.review.desk import Desk
 
-app = group("")
+app = group()
 
-Told = tuple[object, list[str], str]
-"""A step's result, the same in words, and what to do next."""
+_SAMPLE_KEPT = "The decisions on its sample are kept."
+
+
+class StepOutcome(NamedTuple):
+    as_json: object
+    lines: list[str]
+    advice: str
 
 
 @command(app, "accept", "map accept digestive --above 0.95 --sample 59")
@@ -21,7 +30,7 @@ def accept(
     session: Session,
     name: Name,
     above: Annotated[
-        float | None, typer.Option(metavar="P", help="Preview the rows at least this sure.")
+        float | None, typer.Option(metavar="P", help="Preview rows of confidence P or more.")
     ] = None,
     chapter: Chapter = None,
     sample: Annotated[
@@ -38,7 +47,7 @@ def accept(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Accept sure rows in bulk after reviewing a sample. With no option, show the open batch."""
+    """Accept the surest rows after reviewing a sample. With no option, show the open batch."""
     from icdesk.db.crosswalks import maps
     from icdesk.db.errors import IcdeskError
     from icdesk.engine.crosswalks.review.desk import Desk
@@ -50,19 +59,23 @@ def accept(
     with session.store() as store:
         desk = Desk(store, maps.named(store, name), session.user)
         if above is not None:
-            result, lines, advice = _start(desk, above, chapter or "", sample)
+            outcome = _start(desk, above, chapter or "", sample)
         elif take_back is not None:
-            result, lines, advice = _take_back(desk, take_back)
+            outcome = _take_back(desk, take_back)
+        elif finish:
+            outcome = _finish(desk)
+        elif abandon:
+            outcome = _abandon(desk)
         else:
-            result, lines, advice = (_finish if finish else _abandon if abandon else _status)(desk)
+            outcome = _status(desk)
     if json:
-        emit_json(result)
+        emit_json(outcome.as_json)
     else:
-        emit("\n".join(lines))
-    say(advice)
+        emit("\n".join(outcome.lines))
+    say(outcome.advice)
 
 
-def _start(desk: "Desk", above: float, chapter: str, sample: int | None) -> Told:
+def _start(desk: "Desk", above: float, chapter: str, sample: int | None) -> StepOutcome:
     from icdesk.engine.crosswalks.review import bulk_accept
     from icdesk.tui.crosswalks.bulk_accept_text import preview_lines
 
@@ -72,12 +85,12 @@ def _start(desk: "Desk", above: float, chapter: str, sample: int | None) -> Told
     preview = bulk_accept.preview(desk, above, chapter)
     advice = (
         "Nothing has changed. Add --sample N to draw N rows for review: "
-        f"{bulk_accept.USUAL_SAMPLE} without an error bound the error rate at 5%."
+        f"with no error in {bulk_accept.USUAL_SAMPLE}, the error rate is bounded at 5%."
     )
-    return preview, preview_lines(desk, preview), advice
+    return StepOutcome(preview, preview_lines(desk, preview), advice)
 
 
-def _status(desk: "Desk") -> Told:
+def _status(desk: "Desk") -> StepOutcome:
     from icdesk.engine.crosswalks.review import bulk_accept
     from icdesk.tui.crosswalks.bulk_accept_text import earlier_lines, report_line
 
@@ -85,32 +98,34 @@ def _status(desk: "Desk") -> Told:
     advice = "Accept the rest with --finish, or give up with --abandon."
     if report.check.bound is None:
         advice = "Decide the sample in `icdesk review` (B opens it), then go on with --finish."
-    return report, [report_line(report), *earlier_lines(bulk_accept.given_up(desk))], advice
+    return StepOutcome(
+        report, [report_line(report), *earlier_lines(bulk_accept.given_up(desk))], advice
+    )
 
 
-def _finish(desk: "Desk") -> Told:
+def _finish(desk: "Desk") -> StepOutcome:
     from icdesk.engine.crosswalks.review import bulk_accept
     from icdesk.tui.crosswalks.bulk_accept_text import acceptance_line, earlier_lines
 
     done = bulk_accept.finish(desk)
     advice = f"To reopen these rows, use --take-back {done.report.batch.id}."
-    return done, [acceptance_line(done), *earlier_lines(done.earlier)], advice
+    return StepOutcome(done, [acceptance_line(done), *earlier_lines(done.earlier)], advice)
 
 
-def _abandon(desk: "Desk") -> Told:
+def _abandon(desk: "Desk") -> StepOutcome:
     from icdesk.engine.crosswalks.review import bulk_accept
     from icdesk.tui.crosswalks.bulk_accept_text import report_line
 
     report = bulk_accept.abandon(desk)
-    return report, [report_line(report)], "The decisions on its sample are kept."
+    return StepOutcome(report, [report_line(report)], _SAMPLE_KEPT)
 
 
-def _take_back(desk: "Desk", number: int) -> Told:
+def _take_back(desk: "Desk", number: int) -> StepOutcome:
     from icdesk.engine.crosswalks.review import bulk_accept
 
     reversal = bulk_accept.take_back(desk, number)
     line = f"Reopened {len(reversal.subjects):,} rows. Left alone: {reversal.kept:,} changed since."
-    return reversal, [line], "The decisions on its sample are kept."
+    return StepOutcome(reversal, [line], _SAMPLE_KEPT)
 
 
 @command(app, "batches", "map batches digestive")
@@ -126,11 +141,10 @@ def batches(session: Session, name: Name, json: Json = False) -> None:
         emit_json(reports)
         return
     header = "batch drawn by above stage rows sample decided errors bound standing"
-    rows = (
-        (
-            *(r.batch.id, r.batch.drawn_at, r.batch.user, r.batch.above, r.stage, r.check.rows),
-            *(r.check.sample, r.check.reviewed, r.check.errors, r.check.bound, r.standing),
-        )
-        for r in reports
-    )
+    rows = []
+    for report in reports:
+        batch, check = report.batch, report.check
+        drawing = [batch.id, batch.drawn_at, batch.user, batch.above, report.stage]
+        checking = [check.rows, check.sample, check.reviewed, check.errors, check.bound]
+        rows.append([*drawing, *checking, report.standing])
     emit_table(header.split(), rows)

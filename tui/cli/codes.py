@@ -1,4 +1,4 @@
-"""`icdesk codes`."""
+"""`icdesk codes`: importing, looking up, comparing and exporting code sets."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,41 +6,39 @@ from typing import Annotated
 import typer
 
 from icdesk.db.codesets.codes import System
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.deleting import DeleteUnasked, confirm_and_delete
+from icdesk.tui.cli.options import (
+    ConversionTable,
     Encoding,
+    IgnoreColumn,
     Json,
+    NewName,
     Output,
-    Session,
-    command,
-    emit,
-    emit_json,
-    emit_table,
-    group,
-    say,
 )
-from icdesk.tui.cli.table_options import IgnoreColumn
+from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
-app = group("Import, look up and export code sets.")
+app = group()
 
 Name = Annotated[str, typer.Argument(help="The code set's name.")]
-Column = Annotated[str | None, typer.Option(help="Its header in your own table.")]
+Column = Annotated[str | None, typer.Option(help="That column's header in your own table.")]
 
 
 @command(app, "import", "codes import cm2018 cms_2018_dx.zip tabular_xml.zip --system icd10cm")
 def import_(
     session: Session,
     name: Name,
-    files: Annotated[list[Path], typer.Argument(help="As downloaded, zipped or not.")],
+    files: Annotated[list[Path], typer.Argument(help="The publisher's files, or your table.")],
     system: Annotated[System, typer.Option(case_sensitive=False, help="The classification.")],
     code_column: Column = None,
     title_column: Column = None,
     parent_column: Column = None,
     count_column: Column = None,
     ignore_column: IgnoreColumn = None,
-    release: Annotated[str | None, typer.Option(help="Overrules the files' own.")] = None,
+    release: Annotated[str | None, typer.Option(help="Default: as the files say.")] = None,
     encoding: Encoding = None,
 ) -> None:
-    """Merge a publisher's files, or your own table, into one code set."""
+    """Import a code set from a publisher's files or from your own table."""
     from dataclasses import replace
 
     from icdesk.engine.codesets import catalog
@@ -75,12 +73,13 @@ def list_(session: Session, json: Json = False) -> None:
             stored = code_sets.all_sets(store)
     header = ("name", "system", "release", "codes", "billable")
     rows: list[tuple[object, ...]] = [
-        (s.name, s.system, s.release, s.size, s.billable) for s in stored
+        (each.name, each.system, each.release, each.size, each.billable) for each in stored
     ]
+    stored_names = {each.name for each in stored}
     rows += [
         (name, system, "built in, loads on first use", None, None)
         for name, system in BUILTIN.items()
-        if all(s.name != name for s in stored)
+        if name not in stored_names
     ]
     if json:
         emit_json([dict(zip(header, row, strict=True)) for row in rows])
@@ -114,14 +113,14 @@ def show(
     facts = [
         ("release", f"{code_set.system.label} {code_set.release}"),
         ("billable", "yes" if found.billable else "no"),
-        *([("usage", f"{found.usage:,}")] if found.usage is not None else []),
-        *(("under", f"{c.value}  {c.title}") for c in about.ancestors),
-        *(("child", f"{c.value}  {c.title}") for c in children),
-        *(
-            (t.kind, t.text + ("" if t.code == found.value else f"  (at {t.code})"))
-            for t in about.terms
-        ),
     ]
+    if found.usage is not None:
+        facts.append(("usage", f"{found.usage:,}"))
+    facts += [("under", f"{ancestor.value}  {ancestor.title}") for ancestor in about.ancestors]
+    facts += [("child", f"{child.value}  {child.title}") for child in children]
+    for term in about.terms:
+        inherited_from = "" if term.code == found.value else f"  (at {term.code})"
+        facts.append((term.kind, term.text + inherited_from))
     for label, text in facts:
         emit(f"  {label:<10} {text}")
 
@@ -142,7 +141,8 @@ def search(
     if json:
         emit_json(found)
     elif found:
-        emit_table(("code", "billable", "title"), ((c.value, c.billable, c.title) for c in found))
+        rows = ((code.value, code.billable, code.title) for code in found)
+        emit_table(("code", "billable", "title"), rows)
     else:
         say("No code has all of these words. Try fewer.")
 
@@ -156,3 +156,46 @@ def export(session: Session, name: Name, output: Output) -> None:
         code_set = catalog.code_set(store, name)
         catalog.export(store, code_set, output)
     say(f"Exported {code_set.size:,} codes.")
+
+
+@command(app, "diff", "codes diff cm2018 cm2022")
+def diff(
+    session: Session,
+    old: Annotated[str, typer.Argument(help="The older release's code set.")],
+    new: Annotated[str, typer.Argument(help="The newer release's code set.")],
+    conversion_table: ConversionTable = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """List the codes that a release adds, retires, retitles or splits."""
+    from icdesk.engine.codesets import catalog, releases
+    from icdesk.engine.codesets.formats.icd10cm_conversion import read_conversions
+
+    conversions = read_conversions(conversion_table, encoding) if conversion_table else None
+    with session.store() as store:
+        before, after = catalog.code_set(store, old), catalog.code_set(store, new)
+        changes = list(releases.compare(store, before, after, conversions).changes.values())
+    if json:
+        emit_json(changes)
+    else:
+        for change in changes:
+            emit(f"{change.change:<9} {change.code:<9} {change.description}")
+    say(releases.counted(change.change for change in changes))
+
+
+@command(app, "rename", "codes rename cm2022 icd10cm-2022")
+def rename_code_set(session: Session, name: Name, new: NewName) -> None:
+    """Give a code set another name."""
+    from icdesk.engine.renaming import rename, stored_code_set
+
+    with session.store() as store:
+        say(rename(store, stored_code_set(store, name), new, session.user))
+
+
+@command(app, "delete", "codes delete cm2018")
+def delete_code_set(session: Session, name: Name, yes: DeleteUnasked = False) -> None:
+    """Delete a code set that no map or annotation set uses."""
+    from icdesk.engine.renaming import stored_code_set
+
+    with session.store() as store:
+        confirm_and_delete(store, stored_code_set(store, name), session.user, yes=yes)

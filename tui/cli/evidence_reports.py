@@ -5,33 +5,29 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.note_options import CorpusName, SetName
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.options import (
     EncoderName,
     Json,
-    Session,
-    command,
-    emit,
-    emit_json,
-    group,
-    say,
     settled_encoder,
 )
+from icdesk.tui.cli.output import emit, emit_json, say
 
 if TYPE_CHECKING:
     from icdesk.engine.charts.evaluate.report import Report
 
-app = group("")
+app = group()
 
 _ROWS_SHOWN = 15
 _NARROWEST, _WIDEST = 80, 120
 
 Systems = Annotated[
     list[str] | None,
-    typer.Option("--system", metavar="SYSTEM", help="Only this one, such as icd10cm; repeatable."),
+    typer.Option("--system", metavar="SYSTEM", help="Only this code system. Repeatable."),
 ]
 Window = Annotated[
-    int, typer.Option(min=0, metavar="K", help="How many tokens from gold are still proximate.")
+    int, typer.Option(min=0, metavar="K", help="Evidence within K tokens of gold is proximate.")
 ]
 Cases = Annotated[bool, typer.Option("--cases", help="Print JSON with each figure's cases.")]
 
@@ -41,16 +37,18 @@ def evaluate(
     session: Session,
     corpus: CorpusName,
     set_name: SetName,
-    gold: Annotated[str, typer.Option(metavar="SET", help="The reference: SET or CORPUS:SET.")],
+    gold: Annotated[
+        str, typer.Option(metavar="SET", help="The set taken as right: SET or CORPUS:SET.")
+    ],
     systems: Systems = None,
     window: Window = 10,
     threshold: Annotated[
-        float, typer.Option(min=0, max=1, metavar="P", help="Less sure codes are not predicted.")
+        float, typer.Option(min=0, max=1, metavar="P", help="Codes below P count as not predicted.")
     ] = 0,
     trained_on: Annotated[
-        str | None, typer.Option(metavar="SET", help="Warn if it shares notes or charts.")
+        str | None, typer.Option(metavar="SET", help="Warn of notes shared with this set.")
     ] = None,
-    sbert: Annotated[bool, typer.Option(help="Estimate what no-match evidence means.")] = True,
+    sbert: Annotated[bool, typer.Option(help="Compare evidence by meaning too.")] = True,
     encoder: EncoderName = None,
     json: Json = False,
     cases: Cases = False,
@@ -60,7 +58,13 @@ def evaluate(
     from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluation
 
     request = Evaluate(
-        *(corpus, set_name, gold, systems or (), window, threshold, trained_on),
+        corpus,
+        set_name,
+        gold,
+        systems=systems or (),
+        window=window,
+        threshold=threshold,
+        trained_on=trained_on,
         encoder=settled_encoder(encoder),
     )
     with session.store() as store:
@@ -111,7 +115,7 @@ def compare(
     json: Json = False,
     cases: Cases = False,
 ) -> None:
-    """Show where two models or two coders agree on the match type."""
+    """Compare the evidence of two models or two coders."""
     from icdesk.engine.charts.evaluate import comparison
 
     with session.store() as store:

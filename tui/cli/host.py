@@ -1,14 +1,18 @@
-"""The commands that check this machine, and fetch models for another."""
+"""`icdesk doctor` checks this host, and `icdesk fetch` downloads models for another."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, ensure_llm
-from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, group, say
+from icdesk.tui.cli.options import (
+    Json,
+)
+from icdesk.tui.cli.output import emit, emit_json, say
 
-app = group("")
+app = group()
 
 
 @command(app, "doctor", "doctor --llm qwen3-8b")
@@ -21,7 +25,7 @@ def doctor(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Check the database, the models and this machine, and show how to mend each problem."""
+    """Check this host, the database and the models, and say how to fix each problem."""
     from icdesk.engine.doctor import Health, examine
     from icdesk.engine.models.llm.locate import DEFAULT_LLM
 
@@ -40,21 +44,21 @@ def doctor(
 
 
 @command(app, "fetch", "fetch models/ --llm qwen3-8b")
-def fetch(
+def fetch_models(
     session: Session,
-    folder: Annotated[Path, typer.Argument(help="The folder to carry over.")],
+    folder: Annotated[Path, typer.Argument(help="Where to put the models.")],
     encoder: Annotated[
         list[str] | None,
-        typer.Option(metavar="MODEL", help="Repeatable. Default: those of mapping and suggesting."),
+        typer.Option(metavar="MODEL", help="An encoder. Repeatable. Default: the two usual ones."),
     ] = None,
     llm: Annotated[
-        list[str] | None, typer.Option(metavar="MODEL", help="A GGUF to add. Repeatable.")
+        list[str] | None, typer.Option(metavar="MODEL", help="A language model. Repeatable.")
     ] = None,
 ) -> None:
-    """Fetch models into a folder. On a host without a network, set ICDESK_MODELS to its copy."""
-    from icdesk.engine.models import fetch as fetching
+    """Download models into a folder, for a host without a network."""
     from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+    from icdesk.engine.models.fetch import fetch
 
-    for step in fetching.fetch(folder, encoder or [FAST_ENCODER, PAPER_ENCODER], llm or []):
+    for step in fetch(folder, encoder or [FAST_ENCODER, PAPER_ENCODER], llm or []):
         say(step)
     say(f"Copy {folder} to the other host, and set ICDESK_MODELS to it there.")

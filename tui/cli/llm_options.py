@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from icdesk.tui.cli.output import say
+
 LlmOption = Annotated[
     str | None,
     typer.Option(
@@ -20,7 +22,7 @@ GpuLayers = Annotated[
         "--gpu-layers",
         metavar="N",
         min=-1,
-        help="The model's layers on the GPU: -1 for all, 0 for none. Default: as many as fit.",
+        help="Model layers on the GPU: -1 for all, 0 for none. Default: as many as fit.",
     ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Download the model without asking.")]
@@ -33,7 +35,7 @@ def ensure_llm(model: str, yes: bool) -> str:
     if locate.needs_download(model):
         from icdesk.engine.models.llm.build import library
 
-        # Gigabytes are wasted on a machine that cannot run them.
+        # Fail now if llama.cpp is missing, and not after downloading gigabytes.
         library()
         if not yes:
             _ask(model, "/".join(locate.hub_place(model) or ()))
@@ -59,7 +61,6 @@ def _download(model: str) -> None:
     from rich.text import Text
 
     from icdesk.engine.models.llm import locate
-    from icdesk.tui.cli.shell import say
 
     def show(stage: str, done: int, total: int) -> None:
         status.update(Text(f"{stage}: {done / 1e9:.2f} of {total / 1e9:.2f} GB"))

@@ -1,6 +1,7 @@
 """The `icdesk` command. Commands import what they need when they run, to keep start-up light."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,46 +13,55 @@ from icdesk.db.errors import explain
 from icdesk.tui.cli import (
     bulk_accept,
     codes,
-    evidence_files,
+    database,
     evidence_reports,
+    evidence_sets,
     host,
     map_apply,
     map_import,
+    map_versions,
     maps,
     notes,
-    renaming,
     review,
     suggest,
     team,
     train,
-    versions,
 )
-from icdesk.tui.cli.shell import emit, group, say
+from icdesk.tui.cli.commands import group
+from icdesk.tui.cli.output import emit, say
 
-app = group("Propose ICD crosswalks and clinical codes, and review them by keyboard.")
-app.add_typer(review.app)
-app.add_typer(host.app)
-app.add_typer(codes.app, name="codes")
-app.add_typer(maps.app, name="map")
-evidence = group("Suggest, exchange and measure codes with their evidence.")
-app.add_typer(notes.app, name="notes")
-app.add_typer(evidence, name="evidence")
-evidence.add_typer(suggest.app)
-evidence.add_typer(evidence_files.app)
-evidence.add_typer(train.app)
-evidence.add_typer(evidence_reports.app)
-evidence.add_typer(team.evidence_app)
-maps.app.add_typer(map_import.app)
-maps.app.add_typer(bulk_accept.app)
-maps.app.add_typer(versions.map_app)
-codes.app.add_typer(versions.codes_app)
-app.add_typer(versions.app)
-maps.app.add_typer(team.map_app)
-maps.app.add_typer(map_apply.app)
-maps.app.add_typer(renaming.map_app)
-evidence.add_typer(renaming.evidence_app)
-codes.app.add_typer(renaming.codes_app)
-notes.app.add_typer(renaming.notes_app)
+_BROKEN_PIPE_STATUS = 128 + signal.SIGPIPE
+
+_GROUPS = {
+    "codes": group("Import, look up and export code sets.", codes.app),
+    "map": group(
+        "Propose, check, exchange and use crosswalks.",
+        maps.app,
+        map_import.app,
+        bulk_accept.app,
+        team.map_app,
+        map_versions.app,
+        map_apply.app,
+    ),
+    "notes": group("Import, list and erase clinical notes.", notes.app),
+    "evidence": group(
+        "Suggest, exchange and measure the codes of notes.",
+        suggest.app,
+        evidence_sets.app,
+        team.evidence_app,
+        evidence_reports.app,
+        train.app,
+    ),
+}
+
+app = group(
+    "Propose ICD crosswalks and clinical codes, and review them by keyboard.",
+    review.app,
+    host.app,
+    database.app,
+)
+for name, commands in _GROUPS.items():
+    app.add_typer(commands, name=name)
 
 
 def _print_version(asked: bool) -> None:
@@ -93,9 +103,9 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more as it exits.
+        # Python flushes once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        sys.exit(_BROKEN_PIPE_STATUS)
     except Exception as error:
         if os.environ.get("ICDESK_TRACEBACK"):
             raise

@@ -7,10 +7,16 @@ import typer
 
 from icdesk.engine.crosswalks.recode.mixed_systems import Mixed
 from icdesk.engine.crosswalks.recode.options import Many
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.maps import Name
-from icdesk.tui.cli.shell import Encoding, Json, Output, Session, command, emit_json, group, say
+from icdesk.tui.cli.options import (
+    Encoding,
+    Json,
+    Output,
+)
+from icdesk.tui.cli.output import emit_json, say
 
-app = group("")
+app = group()
 
 
 @command(app, "apply", "map apply digestive visits.csv -o recoded.csv --column dx1 --column dx2")
@@ -35,7 +41,7 @@ def apply(
         typer.Option(metavar="COLUMN=VALUE", help="Recode only these rows, as in icd_version=9."),
     ] = None,
     mixed: Annotated[
-        Mixed, typer.Option(help="In a column of ICD-9 and ICD-10, for codes that may be either.")
+        Mixed, typer.Option(help="What to do with codes that could be ICD-9 or ICD-10.")
     ] = Mixed.REFUSE,
     encoding: Encoding = None,
     json: Json = False,
@@ -46,7 +52,11 @@ def apply(
 
     with session.store() as store:
         applied = apply_map(
-            *(store, maps.named(store, name), file, output, column or ["code"]),
+            store,
+            maps.named(store, name),
+            file,
+            output,
+            column or ["code"],
             many=many,
             include_proposed=include_proposed,
             dotted=dotted,
@@ -59,11 +69,11 @@ def apply(
         emit_json(applied)
     say("\n".join(summary_lines(applied)))
     if "several" in applied.outcomes:
-        say(f"Several targets were written by --many {many}.")
+        say(f"Codes with several targets were written as --many {many}.")
 
 
 @command(app, "compose", "map compose am-11 am-who who-11")
-def compose(
+def compose_maps(
     session: Session,
     name: Annotated[str, typer.Argument(metavar="MAP", help="The new map.")],
     links: Annotated[list[str], typer.Argument(help="The maps to chain, in order.")],
@@ -71,12 +81,12 @@ def compose(
         bool, typer.Option("--reference", help="Make a reference, instead of a map to review.")
     ] = False,
 ) -> None:
-    """Chain the decided rows of two maps or more."""
+    """Make a new map by chaining the decided rows of two or more maps."""
     from icdesk.db.crosswalks import maps
     from icdesk.db.crosswalks.rows import Role
-    from icdesk.engine.crosswalks.compose import compose as composing
+    from icdesk.engine.crosswalks.compose.compose import compose
 
     with session.store() as store:
         chain = [maps.named(store, link) for link in links]
         role = Role.REFERENCE if reference else Role.WORKING
-        say(str(composing.compose(store, name, chain, role, session.user)))
+        say(str(compose(store, name, chain, role, session.user)))

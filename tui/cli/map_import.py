@@ -7,37 +7,35 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.maps import Name, Source, Target
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.options import (
     Encoding,
+    IgnoreColumn,
     Json,
-    Session,
-    command,
-    emit,
-    emit_json,
-    emit_table,
-    group,
-    say,
 )
-from icdesk.tui.cli.table_options import IgnoreColumn
+from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
 if TYPE_CHECKING:
     from icdesk.engine.crosswalks.evaluate.calibration import Calibration
     from icdesk.engine.crosswalks.evaluate.scores import Evaluation, Miss
 
-app = group("")
+app = group()
 
-Column = Annotated[str | None, typer.Option(metavar="C", help="Its header, if it is not found.")]
+Column = Annotated[
+    str | None, typer.Option(metavar="C", help="That column's header, if not detected.")
+]
 ColumnRoles = Annotated[
     list[str] | None,
     typer.Option(
         "--column",
         metavar="ROLE=C",
-        help="Read column C as status, relation, reviewer, date, comment, approved, active, "
-        "no-map, and (a required code) or or (an alternative). Repeatable.",
+        help="Say what column C holds. Roles: status, relation, reviewer, date, comment, "
+        "approved, active, no-map, 'and' (a required code), 'or' (an alternative). Repeatable.",
     ),
 ]
 _CODES_SHOWN = 4
+_ERRORS_SHOWN = 10
 
 
 class Purpose(StrEnum):
@@ -68,14 +66,21 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
     json: Json = False,
 ) -> None:
-    """Import a map as a reference or as decisions, whole or not at all."""
+    """Import a map file, as a reference or as decisions."""
     from icdesk.db.crosswalks.rows import Role
     from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
     from icdesk.engine.crosswalks.formats.links import column_choices
 
     role = Role.REFERENCE if purpose is Purpose.REFERENCE else Role.WORKING
     request = MapImport(
-        *(name, file, source, target, role, encoding, source_column, target_column),
+        name,
+        file,
+        source,
+        target,
+        role=role,
+        encoding=encoding,
+        source_column=source_column,
+        target_column=target_column,
         overwrite=overwrite,
         dry_run=dry_run,
         columns=column_choices(column or (), ignore_column or ()),
@@ -87,7 +92,7 @@ def import_(
     else:
         say("\n".join(report.lines()))
         if report.kept and not overwrite:
-            say("--overwrite takes the file's decisions.")
+            say("Add --overwrite to take the file's decisions instead.")
     if dry_run:
         say("This was a dry run: nothing was imported.")
 
@@ -108,25 +113,25 @@ def evaluate(
     from icdesk.engine.crosswalks.evaluate.stored_maps import evaluate_map
 
     with session.store() as store:
-        ours, theirs = maps.named(store, name), maps.named(store, reference)
-        result = evaluate_map(store, ours, theirs)
-    if (ours.source, ours.target) != (theirs.source, theirs.target):
+        proposed, expected = maps.named(store, name), maps.named(store, reference)
+        result = evaluate_map(store, proposed, expected)
+    if (proposed.source, proposed.target) != (expected.source, expected.target):
         say("The two maps use different code sets, so a changed code can count as an error.")
     if json:
         emit_json(replace(result, errors=result.errors[:errors]))
         return
-    _tell_scores(result)
-    _tell_calibration("entries", result.entry_calibration)
-    _tell_calibration("candidates", result.candidate_calibration)
-    if shown := result.errors[: 10 if errors is None else errors]:
+    _print_scores(result)
+    _print_calibration("entries", result.entry_calibration)
+    _print_calibration("candidates", result.candidate_calibration)
+    if shown := result.errors[: _ERRORS_SHOWN if errors is None else errors]:
         emit(f"\nErrors, {len(shown):,} of {len(result.errors):,}:")
         header = ("source", "confidence", "first", "rank", "proposed", "reference", "title")
         emit_table(header, map(_error_cells, shown))
 
 
-def _tell_scores(result: "Evaluation") -> None:
+def _print_scores(result: "Evaluation") -> None:
     total = ("all", result.n, result.top1, result.top5, result.mrr, result.exact, result.sound)
-    chapters = [(chapter or "-", *astuple(s)) for chapter, s in result.by_chapter.items()]
+    chapters = [(chapter or "-", *astuple(scores)) for chapter, scores in result.by_chapter.items()]
     emit_table(("chapter", "n", "top-1", "top-5", "MRR", "exact", "sound"), [total, *chapters])
     for reason, count in result.excluded.items():
         emit(f"Excluded, {reason}: {count:,}")
@@ -140,17 +145,20 @@ def _tell_scores(result: "Evaluation") -> None:
         emit_table(("proposed", "expected", "precision", "recall"), [astuple(result.no_map)])
 
 
-def _tell_calibration(what: str, calibration: "Calibration | None") -> None:
+def _print_calibration(what: str, calibration: "Calibration | None") -> None:
     if calibration is None:
         emit(f"\nThe scores of {what} are not probabilities, so calibration is not measured.")
         return
     emit(f"\nExpected calibration error of {what}: {calibration.error:.3f}")
-    rows = [(f"{b.low:.1f}-{b.high:.1f}", b.n, b.confidence, b.right) for b in calibration.bins]
+    rows = [
+        (f"{bin_.low:.1f}-{bin_.high:.1f}", bin_.n, bin_.confidence, bin_.right)
+        for bin_ in calibration.bins
+    ]
     emit_table(("bin", "n", "confidence", "right"), rows)
 
 
 def _error_cells(miss: "Miss") -> tuple[object, ...]:
-    proposed, expected = _some(miss.proposed), _some(miss.expected)
+    proposed, expected = _first_codes(miss.proposed), _first_codes(miss.expected)
     return (
         miss.source,
         float(miss.confidence),
@@ -162,6 +170,6 @@ def _error_cells(miss: "Miss") -> tuple[object, ...]:
     )
 
 
-def _some(codes: tuple[str, ...]) -> str:
+def _first_codes(codes: tuple[str, ...]) -> str:
     more = f" +{len(codes) - _CODES_SHOWN}" if len(codes) > _CODES_SHOWN else ""
     return (" ".join(codes[:_CODES_SHOWN]) or "no map") + more

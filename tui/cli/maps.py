@@ -1,4 +1,4 @@
-"""`icdesk map`: proposing, listing and exporting."""
+"""`icdesk map`: proposing, listing, exporting, renaming and deleting maps."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,21 +8,19 @@ import typer
 from icdesk.engine.crosswalks.formats.export_formats import MapFormat
 from icdesk.engine.crosswalks.propose.options import Granularity, Method, RulePrompting
 from icdesk.engine.crosswalks.propose.run import MapRun
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.deleting import DeleteUnasked, confirm_and_delete
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.options import (
     EncoderName,
     Json,
+    NewName,
     Output,
-    Session,
-    command,
-    emit_json,
-    emit_table,
-    group,
-    say,
     settled_encoder,
 )
+from icdesk.tui.cli.output import emit_json, emit_table, say
 
-app = group("Propose, measure and export crosswalks.")
+app = group()
 
 Name = Annotated[str, typer.Argument(metavar="MAP", help="The map's name.")]
 Source = Annotated[str, typer.Option(help="The code set to map from.")]
@@ -30,7 +28,7 @@ Target = Annotated[str, typer.Option(help="The code set to map to.")]
 Chapter = Annotated[str | None, typer.Option(metavar="N", help="Only this chapter.")]
 Level = Annotated[
     Granularity | None,
-    typer.Option(help="Default: billable in US sets and ICD-11 targets, else any."),
+    typer.Option(help="Which codes. Default: billable in US sets and ICD-11 targets, else any."),
 ]
 
 
@@ -49,21 +47,28 @@ def run(
     llm: LlmOption = None,
     gpu_layers: GpuLayers = None,
     prompts: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Prompt files to use instead of ours.")
+        Path | None, typer.Option(metavar="FOLDER", help="Your own prompt files.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="Sample the model's text. Default: greedy.")
+        int | None, typer.Option(min=0, help="Sample descriptions at random. Default: greedy.")
     ] = None,
-    ha: Annotated[bool, typer.Option(help="paper: embed each code's chain of parents.")] = True,
-    lg: Annotated[bool, typer.Option(help="paper: embed a description by the model.")] = True,
+    ha: Annotated[bool, typer.Option(help="Paper method: use each code's ancestors.")] = True,
+    lg: Annotated[bool, typer.Option(help="Paper method: use a model's descriptions.")] = True,
     rp: Annotated[
-        RulePrompting, typer.Option(help="paper: how the model chooses below a parent.")
+        RulePrompting, typer.Option(help="Paper method: how the model chooses below a parent.")
     ] = RulePrompting.THINK,
     yes: Yes = False,
 ) -> None:
     """Propose ranked targets for each source. It resumes, and never changes a decision."""
     request = MapRun(
-        *(name, source, target, source_chapter, target_chapter, sources, targets, method),
+        name,
+        source,
+        target,
+        source_chapter=source_chapter,
+        target_chapter=target_chapter,
+        sources=sources,
+        targets=targets,
+        method=method,
         encoder=settled_encoder(encoder),
         llm=ensure_llm(llm, yes) if llm else None,
         gpu_layers=gpu_layers,
@@ -74,12 +79,12 @@ def run(
         rules=rp,
     )
     with session.store(create=True) as store:
-        session.run(store, request, apart=llm is not None)
+        session.run(store, request, in_child=llm is not None)
 
 
 @command(app, "learn", "map learn digestive")
 def learn(session: Session, name: Name) -> None:
-    """Refit the ranker on the decisions so far, and propose the undecided rows again."""
+    """Learn from the decisions so far, and propose the undecided rows again."""
     from icdesk.engine.crosswalks.propose.learn import MapLearn
 
     with session.store() as store:
@@ -96,8 +101,8 @@ def list_(session: Session, json: Json = False) -> None:
         tallies = {map_: maps.tally(store, map_) for map_ in maps.all_maps(store)}
     header = ("name", "source", "target", "role", "rows", "decided")
     rows = [
-        (m.name, m.source.name, m.target.name, m.role, t.total, t.decided)
-        for m, t in tallies.items()
+        (map_.name, map_.source.name, map_.target.name, map_.role, tally.total, tally.decided)
+        for map_, tally in tallies.items()
     ]
     if json:
         emit_json([dict(zip(header, row, strict=True)) for row in rows])
@@ -116,7 +121,7 @@ def export(
     ] = None,
     status: Annotated[
         list[str] | None,
-        typer.Option(help="Only rows of this status, or decided, or undecided. May be repeated."),
+        typer.Option(help="Only this status, or 'decided' or 'undecided'. Repeatable."),
     ] = None,
     candidates: Annotated[
         int | None, typer.Option(metavar="N", help="Write each source's first N candidates.")
@@ -132,3 +137,22 @@ def export(
         map_ = maps.named(store, name)
         summary = exporting.export(store, map_, output, format, statuses, candidates)
     say("\n".join(summary.lines))
+
+
+@command(app, "rename", "map rename digestive digestive-2018")
+def rename_map(session: Session, name: Name, new: NewName) -> None:
+    """Give a map another name. Its frozen versions keep theirs."""
+    from icdesk.db.crosswalks import maps
+    from icdesk.engine.renaming import rename
+
+    with session.store() as store:
+        say(rename(store, maps.named(store, name), new, session.user))
+
+
+@command(app, "delete", "map delete trial")
+def delete_map(session: Session, name: Name, yes: DeleteUnasked = False) -> None:
+    """Delete a map with its proposals and decisions. Its log stays."""
+    from icdesk.db.crosswalks import maps
+
+    with session.store() as store:
+        confirm_and_delete(store, maps.named(store, name), session.user, yes=yes)

@@ -1,4 +1,4 @@
-"""`icdesk notes`."""
+"""`icdesk notes`: importing, listing, renaming and erasing notes."""
 
 import sys
 from dataclasses import astuple
@@ -7,14 +7,20 @@ from typing import Annotated
 
 import typer
 
-from icdesk.tui.cli.note_options import CorpusName, tell_columns, warn_of_files
-from icdesk.tui.cli.shell import Encoding, Json, Session, command, emit_json, emit_table, group, say
-from icdesk.tui.cli.table_options import IgnoreColumn
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.note_options import CorpusName, say_columns_read, say_file_warnings
+from icdesk.tui.cli.options import (
+    Encoding,
+    IgnoreColumn,
+    Json,
+    NewName,
+)
+from icdesk.tui.cli.output import emit_json, emit_table, say, say_counts
 
-app = group("Import, list and erase clinical notes.")
+app = group()
 
 Column = Annotated[
-    str | None, typer.Option(metavar="C", help="Its header or JSON key, if it is not found.")
+    str | None, typer.Option(metavar="C", help="That column's header or JSON key, if not detected.")
 ]
 
 
@@ -40,7 +46,7 @@ def import_(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Add notes to a corpus, exactly as written, all or none."""
+    """Add notes to a corpus. If any is refused, none is added."""
     from icdesk.engine.charts.notes.importing import import_notes
     from icdesk.engine.charts.notes.reading import NoteColumns
 
@@ -56,7 +62,7 @@ def import_(
             ignore_columns=ignore_column or (),
             progress=lambda stage, done, _: say(f"{stage}: {done:,}"),
         )
-    warn_of_files(report.columns)
+    say_file_warnings(report.columns)
     if report.cut_words:
         say(
             "Warning: pieces of evidence that awaited this text begin or end inside a word: "
@@ -66,19 +72,19 @@ def import_(
         emit_json(report)
         return
     say(f"Notes added to {corpus}: {report.added:,}.")
-    for heading, count in (
-        ("Annotated notes that gained their text", report.completed),
-        ("Known notes given another chart, category or language", report.relabelled),
-        ("Already there", report.unchanged),
-        ("Left out as blank", report.blank),
-        ("Left out as not active", report.inactive),
-        ("brat files left for `icdesk evidence import`", report.brat_files),
-        (f"Left out as not in {only_for}", report.not_wanted),
-        ("Annotated notes still without text", report.without_text),
-    ):
-        if count:
-            say(f"{heading}: {count:,}.")
-    tell_columns(report.columns)
+    say_counts(
+        {
+            "Annotated notes that gained their text": report.completed,
+            "Known notes given another chart, category or language": report.relabelled,
+            "Already there": report.unchanged,
+            "Left out as blank": report.blank,
+            "Left out as not active": report.inactive,
+            "brat files left for `icdesk evidence import`": report.brat_files,
+            f"Left out as not in {only_for}": report.not_wanted,
+            "Annotated notes still without text": report.without_text,
+        }
+    )
+    say_columns_read(report.columns)
 
 
 @command(app, "list", "notes list clinic")
@@ -116,7 +122,7 @@ def delete(
         list[str] | None,
         typer.Argument(metavar="[NOTE...]", help="Without any, the whole corpus is erased."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Erase a whole corpus unasked.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Erase a corpus without asking.")] = False,
 ) -> None:
     """Erase notes for good, with their annotations, comments and cached answers."""
     from icdesk.db.charts import models, notes
@@ -124,7 +130,7 @@ def delete(
 
     with session.store() as store:
         if not names and not yes:
-            _confirm(corpus, notes.count(store, notes.corpus_named(store, corpus)))
+            _confirm_erasing(corpus, notes.count(store, notes.corpus_named(store, corpus)))
         before = {model.id: model.erased_notes for model in models.all_models(store)}
         try:
             count = (
@@ -142,15 +148,15 @@ def delete(
     say(f"Notes erased: {count:,}. Exports and backups are not touched.")
 
 
-def _confirm(corpus: str, count: int) -> None:
+def _confirm_erasing(corpus: str, count: int) -> None:
     from icdesk.db.errors import IcdeskError
 
-    stake = (
+    warning = (
         f"This erases the corpus {corpus!r} for good, with its notes ({count:,}) and their codes."
     )
     if not sys.stdin.isatty():
-        raise IcdeskError(f"{stake} Add --yes to do it, or name the notes to erase.")
-    typer.confirm(f"{stake} Go on?", abort=True, err=True)
+        raise IcdeskError(f"{warning} Add --yes to do it, or name the notes to erase.")
+    typer.confirm(f"{warning} Go on?", abort=True, err=True)
 
 
 @command(app, "scrub", "notes scrub")
@@ -161,3 +167,13 @@ def scrub(session: Session) -> None:
     with session.store() as store:
         erasing.scrub(store)
     say("The database's files hold nothing of deleted notes.")
+
+
+@command(app, "rename", "notes rename clinic clinic-2024")
+def rename_corpus(session: Session, corpus: CorpusName, new: NewName) -> None:
+    """Give a corpus another name."""
+    from icdesk.db.charts import notes
+    from icdesk.engine.renaming import rename
+
+    with session.store() as store:
+        say(rename(store, notes.corpus_named(store, corpus), new, session.user))

@@ -7,11 +7,16 @@ import typer
 
 from icdesk.engine.charts.suggest.options import Amount, Setting
 from icdesk.engine.charts.suggest.run import Suggest
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
 from icdesk.tui.cli.note_options import CorpusName
-from icdesk.tui.cli.shell import EncoderName, Session, command, emit_table, group, settled_encoder
+from icdesk.tui.cli.options import (
+    EncoderName,
+    settled_encoder,
+)
+from icdesk.tui.cli.output import emit_table
 
-app = group("")
+app = group()
 
 
 @command(app, "suggest", "evidence suggest clinic --codes icd10cm --learn-from audited:gold")
@@ -30,10 +35,10 @@ def suggest(
         str | None, typer.Option(metavar="SET", help="Only find evidence for this set's codes.")
     ] = None,
     setting: Annotated[
-        Setting, typer.Option(help="Inpatient codes uncertain diagnoses.")
+        Setting, typer.Option(help="Only inpatient charts code uncertain diagnoses.")
     ] = Setting.OUTPATIENT,
     evidence: Annotated[
-        Amount, typer.Option(help="Every mention, or the best one.")
+        Amount, typer.Option(help="Keep every mention, or only the best.")
     ] = Amount.COMPLETE,
     paraphrases: Annotated[
         bool, typer.Option(help="Match by meaning as well as by wording.")
@@ -45,13 +50,13 @@ def suggest(
     llm: LlmOption = None,
     gpu_layers: GpuLayers = None,
     send_notes: Annotated[
-        bool, typer.Option("--send-notes", help="Let passages go to an --llm server.")
+        bool, typer.Option("--send-notes", help="Allow sending note text to the --llm server.")
     ] = False,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A trained model, as one more source.")
+        str | None, typer.Option(metavar="NAME", help="Also use this trained model.")
     ] = None,
     model_only: Annotated[
-        bool, typer.Option("--model-only", help="The model's raw output, for measuring it.")
+        bool, typer.Option("--model-only", help="Use only the model, to measure it.")
     ] = False,
     yes: Yes = False,
 ) -> None:
@@ -61,7 +66,14 @@ def suggest(
 
     set_name = set_name or ("audit" if given else "suggested")
     request = Suggest(
-        *(corpus, codes, set_name, learn_from, given, setting, evidence, paraphrases),
+        corpus,
+        codes,
+        set_name,
+        learn_from=learn_from,
+        given=given,
+        setting=setting,
+        evidence=evidence,
+        paraphrases=paraphrases,
         encoder=settled_encoder(encoder),
         cues=str(cues.absolute()) if cues else None,
         llm=ensure_llm(llm, yes) if llm else None,
@@ -71,13 +83,13 @@ def suggest(
         model_only=model_only,
     )
     with session.store() as store:
-        notes.corpus_named(store, corpus)
-        session.run(store, request, apart=llm is not None)
+        stored_corpus = notes.corpus_named(store, corpus)
+        session.run(store, request, in_child=llm is not None)
         if given and not model_only:
-            layer = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+            audited = annotation_sets.named(store, stored_corpus, set_name)
             rows = (
                 (note.name, coded.annotation.code, coded.annotation.reason)
-                for coded in annotation_sets.each_coded(store, layer)
+                for coded in annotation_sets.each_coded(store, audited)
                 if coded.annotation.status is CodeStatus.FLAGGED
                 and (note := notes.get(store, coded.note_id))
             )

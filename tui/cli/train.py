@@ -1,4 +1,4 @@
-"""`icdesk evidence train`, and looking after the models that it makes."""
+"""`icdesk evidence train`, `models` and `delete-model`."""
 
 import json
 from typing import Annotated
@@ -7,19 +7,15 @@ import typer
 
 from icdesk.engine.charts.train.run import Train
 from icdesk.engine.charts.train.settings import Attribution, Strategy
+from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.note_options import CorpusName, SetName
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.options import (
     Json,
-    Session,
-    command,
-    emit_json,
-    emit_table,
-    group,
-    say,
     settled_encoder,
 )
+from icdesk.tui.cli.output import emit_json, emit_table, say
 
-app = group("")
+app = group()
 
 _COLUMNS = ("name", "corpus", "set_name", "strategy", "encoder", "notes", "erased_notes", "trained")
 
@@ -43,23 +39,27 @@ def train(
     ] = Train.top_codes,
     epochs: Annotated[int, typer.Option(help="Passes over the notes.")] = Train.epochs,
     seed: Annotated[int, typer.Option(help="Fixes the split and all randomness.")] = Train.seed,
-    learning_rate: Annotated[float, typer.Option(help="At its peak.")] = Train.learning_rate,
+    learning_rate: Annotated[float, typer.Option(help="The peak rate.")] = Train.learning_rate,
     batch_size: Annotated[int, typer.Option(help="Notes in a step.")] = Train.batch_size,
     chunk_size: Annotated[int, typer.Option(help="Tokens encoded together.")] = Train.chunk_size,
     max_tokens: Annotated[
-        int, typer.Option(help="How much of a note training reads.")
+        int, typer.Option(help="Longer notes are cut here for training.")
     ] = Train.max_tokens,
     validation: Annotated[
         float, typer.Option(help="The share of charts held out to set the threshold.")
     ] = Train.validation,
     weight: Annotated[
-        float | None, typer.Option(help="Of the strategy's own term in the loss.")
+        float | None, typer.Option(help="The weight of the strategy's term in the loss.")
     ] = None,
     epsilon: Annotated[float, typer.Option(help="The bound on pgd's noise.")] = Train.epsilon,
 ) -> None:
     """Train a model that gives codes with evidence. Repeat the command to resume."""
     request = Train(
-        *(corpus, set_name, codes, model, settled_encoder(encoder) or encoder),
+        corpus,
+        set_name,
+        codes,
+        model,
+        encoder=settled_encoder(encoder) or encoder,
         strategy=strategy,
         attribution=attribution,
         top_codes=top_codes,
@@ -84,9 +84,14 @@ def list_models(session: Session, as_json: Json = False) -> None:
 
     with session.store() as store:
         rows = [
-            {"name": model.name, "notes": model.notes, "erased_notes": model.erased_notes}
-            | {"trained": model.threshold is not None, "threshold": model.threshold}
-            | json.loads(model.settings)
+            {
+                "name": model.name,
+                "notes": model.notes,
+                "erased_notes": model.erased_notes,
+                "trained": model.threshold is not None,
+                "threshold": model.threshold,
+                **json.loads(model.settings),
+            }
             for model in models.all_models(store)
         ]
     if as_json:

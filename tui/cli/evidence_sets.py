@@ -1,4 +1,4 @@
-"""`icdesk evidence import`, `export` and `list`."""
+"""`icdesk evidence`: importing, exporting, listing, renaming and deleting annotation sets."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -8,30 +8,28 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.tui.cli.note_options import CorpusName, SetName, tell_columns, warn_of_files
-from icdesk.tui.cli.shell import (
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.deleting import DeleteUnasked, confirm_and_delete
+from icdesk.tui.cli.note_options import CorpusName, SetName, say_columns_read, say_file_warnings
+from icdesk.tui.cli.options import (
     Encoding,
+    IgnoreColumn,
     Json,
+    NewName,
     Output,
-    Session,
-    command,
-    emit_json,
-    emit_table,
-    group,
-    say,
 )
-from icdesk.tui.cli.table_options import IgnoreColumn
+from icdesk.tui.cli.output import emit_json, emit_table, say, say_counts
 
 if TYPE_CHECKING:
     from icdesk.engine.charts.formats.evidence_merge import SignedCode
     from icdesk.engine.charts.formats.importing import EvidenceReport
 
-app = group("")
+app = group()
 
 _EXAMPLES_SHOWN = 8
 
 Column = Annotated[
-    str | None, typer.Option(metavar="C", help="Its header in a table, if it is not found.")
+    str | None, typer.Option(metavar="C", help="That column's header, if not detected.")
 ]
 
 
@@ -63,7 +61,7 @@ def import_(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Import codes with their evidence, all or none."""
+    """Import codes with their evidence. If any is refused, none is imported."""
     from icdesk.engine.charts.formats.evidence_csv import EvidenceColumns
     from icdesk.engine.charts.formats.importing import import_evidence
 
@@ -84,50 +82,52 @@ def import_(
     if json:
         emit_json(report)
     else:
-        _tell_import(f"{corpus}:{set_name}", report, dry_run=dry_run)
-    warn_of_files(report.columns)
+        _say_import(f"{corpus}:{set_name}", report, dry_run=dry_run)
+    say_file_warnings(report.columns)
     if report.cut_words:
         say(
-            f"Warning: evidence begins or ends inside a word: {_some(report.cut_words)}. Offsets "
-            "must count characters (not bytes or UTF-16 units) from 0, and end after the last "
-            "one. If the file counts otherwise, mend it and import it again."
+            f"Warning: evidence begins or ends inside a word: {_summarise(report.cut_words)}. "
+            "Offsets must count characters (not bytes or UTF-16 units) from 0, and end after the "
+            "last one. If the file counts otherwise, mend it and import it again."
         )
 
 
-def _tell_import(label: str, report: "EvidenceReport", *, dry_run: bool) -> None:
+def _say_import(label: str, report: "EvidenceReport", *, dry_run: bool) -> None:
     opening = "Dry run, nothing was imported. It would import" if dry_run else "Imported"
     were = "would be" if dry_run else "were"
     say(
         f"{opening} into {label}. Files: {report.files:,}; notes: {report.notes:,}; "
         f"codes: {report.codes:,}; pieces of evidence: {report.evidence:,}."
     )
-    tell_columns(report.columns)
-    for heading, count in (
-        ("Rows left out as not active", report.inactive),
-        ("brat entities left out as they have no code", report.without_code),
-        ("Notes that await their text from `icdesk notes import`", report.without_text),
-        (f"Notes whose earlier codes in this set {were} replaced", report.replaced),
-    ):
-        if count:
-            say(f"{heading}: {count:,}.")
+    say_columns_read(report.columns)
+    say_counts(
+        {
+            "Rows left out as not active": report.inactive,
+            "brat entities left out as they have no code": report.without_code,
+            "Notes that await their text from `icdesk notes import`": report.without_text,
+            f"Notes whose earlier codes in this set {were} replaced": report.replaced,
+        }
+    )
     if report.overwritten:
-        _tell_signed(f"Signed codes that {were} overwritten", report.overwritten)
+        _say_signed(f"Signed codes that {were} overwritten", report.overwritten)
     if report.replaced and not dry_run:
         say("What was replaced is in the log. To get it back, review the set and press u.")
     if report.kept:
-        _tell_signed("Codes that stay as a person left them", report.kept_codes)
-        say("--overwrite would make these follow the file.")
+        _say_signed("Codes that stay as a person left them", report.kept_codes)
+        say("Add --overwrite to take the file's version of these.")
     if report.under_review:
-        say(f"Notes left out, as their chart is under double review: {_some(report.under_review)}.")
+        say(
+            f"Notes left out, as their chart is under double review: {_summarise(report.under_review)}."
+        )
     if report.inexact:
-        say(f"Quotes a character off, where the offsets were kept: {_some(report.inexact)}.")
+        say(f"Quotes a character off, where the offsets were kept: {_summarise(report.inexact)}.")
     for system, codes in report.unknown.items():
-        say(f"Kept, but not in the {system} code set: {_some(codes)}.")
+        say(f"Kept, but not in the {system} code set: {_summarise(codes)}.")
     for system, count in report.unchecked.items():
         say(f"Kept without titles, as no --codes is for {system}: {count:,}.")
 
 
-def _tell_signed(heading: str, codes: Sequence["SignedCode"]) -> None:
+def _say_signed(heading: str, codes: Sequence["SignedCode"]) -> None:
     say(f"{heading}: {len(codes):,}.")
     for code in codes[:_EXAMPLES_SHOWN]:
         signer = f" by {code.decided_by}" if code.decided_by else ""
@@ -137,7 +137,8 @@ def _tell_signed(heading: str, codes: Sequence["SignedCode"]) -> None:
         say("  --json lists all.")
 
 
-def _some(items: Sequence[str]) -> str:
+def _summarise(items: Sequence[str]) -> str:
+    """How many there are, with the first few in brackets."""
     more = "; --json lists all" if len(items) > _EXAMPLES_SHOWN else ""
     return f"{len(items):,} ({'; '.join(items[:_EXAMPLES_SHOWN])}{more})"
 
@@ -153,10 +154,12 @@ def export(
     ] = None,
     status: Annotated[
         list[str] | None,
-        typer.Option(metavar="S", help="A status, or final, decided or undecided. Repeatable."),
+        typer.Option(
+            metavar="S", help="Only this status, or 'final', 'decided' or 'undecided'. Repeatable."
+        ),
     ] = None,
 ) -> None:
-    """Write a set's codes and evidence as they stand, to a file that only you can read."""
+    """Write a set's codes and evidence to a file that only you can read."""
     from icdesk.engine.charts.formats.exporting import export_evidence
     from icdesk.engine.crosswalks.formats.statuses import CODE_STATUS_GROUPS, parse_statuses
 
@@ -186,15 +189,38 @@ def list_(
 
     with session.store() as store:
         corpora = [notes.corpus_named(store, corpus)] if corpus else notes.all_corpora(store)
-        layers = [
+        sets = [
             annotation_set
             for found in corpora
             for annotation_set in annotation_sets.all_sets(store, found)
         ]
-        rows = [inventory.of_set(store, annotation_set) for annotation_set in layers]
+        rows = [inventory.of_set(store, annotation_set) for annotation_set in sets]
     if json:
         emit_json(rows)
     elif rows:
         emit_table(("corpus", "set", "notes", "codes", "evidence", "undecided"), map(astuple, rows))
     else:
         say("There are no annotation sets. Add one with `icdesk evidence import` or `suggest`.")
+
+
+@command(app, "rename", "evidence rename ward --set suggested first-pass")
+def rename_set(session: Session, corpus: CorpusName, set_name: SetName, new: NewName) -> None:
+    """Give an annotation set another name."""
+    from icdesk.db.charts import annotation_sets, notes
+    from icdesk.engine.renaming import rename
+
+    with session.store() as store:
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        say(rename(store, annotation_set, new, session.user))
+
+
+@command(app, "delete", "evidence delete ward --set trial")
+def delete_set(
+    session: Session, corpus: CorpusName, set_name: SetName, yes: DeleteUnasked = False
+) -> None:
+    """Delete an annotation set with its codes and evidence. The notes and the log stay."""
+    from icdesk.db.charts import annotation_sets, notes
+
+    with session.store() as store:
+        annotation_set = annotation_sets.named(store, notes.corpus_named(store, corpus), set_name)
+        confirm_and_delete(store, annotation_set, session.user, yes=yes)

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 
 class SafeGroup(TyperGroup):
-    """Commands that can print any text, and whose usage errors cannot steer the terminal."""
+    """Commands that can print any text, and whose usage errors hold no control characters."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -21,16 +21,16 @@ class SafeGroup(TyperGroup):
         return super().main(*arguments, **options)
 
     def make_context(self, *arguments: Any, **options: Any) -> Any:
-        with _harmless_usage_errors():
+        with _displayable_usage_errors():
             return super().make_context(*arguments, **options)
 
     def invoke(self, ctx: Any) -> Any:
-        with _harmless_usage_errors():
+        with _displayable_usage_errors():
             return super().invoke(ctx)
 
 
 @contextmanager
-def _harmless_usage_errors() -> Iterator[None]:
+def _displayable_usage_errors() -> Iterator[None]:
     try:
         yield
     # Typer's versions give their usage errors no common public class.
