@@ -74,11 +74,14 @@ def reviewer(monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])
 def test_a_pages_commands_run(page, world, icdesk, reviewer, tmp_path, monkeypatch, request):
     shutil.copytree(world / "files", tmp_path, dirs_exist_ok=True)
-    monkeypatch.setenv("ICDESK_MODELS", str(world / "models"))
     for line in [*BEFORE.get(page, ()), *commands_in(page)]:
         if "http://" in line:
             line = re.sub(r"http://\S+", request.getfixturevalue("llama_server"), line)
-        outcome = icdesk(*shlex.split(line, comments=True))
+        with monkeypatch.context() as patch:
+            # Without the stand-in models, `doctor` shares its slow trial run with the other tests.
+            if not line.startswith("doctor"):
+                patch.setenv("ICDESK_MODELS", str(world / "models"))
+            outcome = icdesk(*shlex.split(line, comments=True))
         assert outcome.code == 0, f"{line}: {outcome.err}"
 
 

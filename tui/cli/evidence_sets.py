@@ -116,9 +116,8 @@ def _say_import(label: str, report: "EvidenceReport", *, dry_run: bool) -> None:
         _say_signed("Codes that stay as a person left them", report.kept_codes)
         say("Add --overwrite to take the file's version of these.")
     if report.under_review:
-        say(
-            f"Notes left out, as their chart is under double review: {_summarise(report.under_review)}."
-        )
+        left_out = _summarise(report.under_review)
+        say(f"Notes left out, as their chart is under double review: {left_out}.")
     if report.inexact:
         say(f"Quotes a character off, where the offsets were kept: {_summarise(report.inexact)}.")
     for system, codes in report.unknown.items():
