@@ -142,7 +142,7 @@ def read(file: MapFile) -> ParsedMap | None:
             else:
                 left_out["there is no source"] += 1
     status = _text(resource, "status", name).strip().lower()
-    # Our own draft is one because of its undecided rows, and says which they are.
+    # An icdesk export is a draft because of its undecided rows, and says which they are.
     is_own_draft = status == "draft" and any(row["marked_undecided"] for row in rows)
     is_withheld = status in ("draft", "retired") and not is_own_draft
     parsed = parse_rows_of_given_systems(
@@ -254,7 +254,7 @@ def _target_cells(place: str, target: _Node, remark: str) -> dict[str, str]:
         "target_title": _text(target, "display", place),
         "comment": "; ".join(filter(None, [comment, remark])),
     }
-    # Our comments outlast a tool that strips extensions.
+    # The comments outlast a tool that strips extensions.
     if comment.startswith(_UNDECIDED_COMMENT):
         cells |= {"status": Status.PROPOSED, "marked_undecided": "yes"}
     if part := _PART_COMMENT_PATTERN.search(

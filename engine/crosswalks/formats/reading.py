@@ -23,7 +23,7 @@ from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import Ranges
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
-from icdesk.engine.crosswalks.formats.unread_columns import account_of
+from icdesk.engine.crosswalks.formats.unread_columns import column_account
 from icdesk.engine.files.columns import Account
 from icdesk.engine.files.members import read_members
 
@@ -47,7 +47,7 @@ class MapReading:
     """Where each source is first named."""
     missing_columns: frozenset[str]
     had_scenarios: bool
-    """These two as in `ParsedMap`."""
+    """This and `missing_columns` are the `ParsedMap`'s."""
     excluded: Mapping[str, Sequence[FileRow]]
     """For each source, the rows that reject or withdraw a target."""
     remarks: tuple[Remark, ...]
@@ -88,7 +88,7 @@ def read_map(
     ]
     sources, targets = CodeLookup(source), CodeLookup(target)
     file, parsed = _file_that_fits(path, files, sources, targets, Ranges(source))
-    account = account_of(file, parsed, sources, targets)
+    account = column_account(file, parsed, sources, targets)
     unknown, by_source = [], defaultdict(list)
     for row in parsed.rows:
         found = _looked_up(row, sources, targets)

@@ -26,22 +26,22 @@ _ALTERNATIVE_TARGET = "alternative target"
 _REVIEWED = ("reviewed", "approved", "signed", "decided", "checked", "verified", "validated")
 _COLUMNS = {
     "status": [
-        *("status", "mapping_status", "map_status", "review_status", "approval_status", "decision")
+        "status", "mapping_status", "map_status", "review_status", "approval_status", "decision",
     ],
     "comment": [
-        *("comment", "comments", "note", "notes", "remark", "remarks"),
-        *("reviewer_comment", "reviewer_comments", "review_comment", "review_notes"),
+        "comment", "comments", "note", "notes", "remark", "remarks",
+        "reviewer_comment", "reviewer_comments", "review_comment", "review_notes",
     ],
     "relation": [
-        *("relation", "relationship", "equivalence", "predicate", "relation_type"),
-        *("relationship_type_code", "relationship_type", "relationship_id"),
+        "relation", "relationship", "equivalence", "predicate", "relation_type",
+        "relationship_type_code", "relationship_type", "relationship_id",
     ],
     "reviewer": [
-        *("reviewer", "reviewer_name", "approver"),
+        "reviewer", "reviewer_name", "approver",
         *(f"{verb}_by" for verb in (*_REVIEWED, "signed_off", "mapped")),
     ],
     "date": [
-        *("review_date", "approval_date", "decision_date"),
+        "review_date", "approval_date", "decision_date",
         *(name for verb in _REVIEWED for name in (f"{verb}_on", f"{verb}_at", f"date_{verb}")),
         *(f"{verb}_date" for verb in _REVIEWED),
         "date",
@@ -49,7 +49,7 @@ _COLUMNS = {
     "approved": ["approved", "is_approved", "accepted", "verified", "validated", "confirmed"],
     "active": ["active", "is_active", "active_flag"],
     "no_map": ["no_map", "no_map_flag", "is_no_map"],
-}
+}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class ReviewedTable:
     remarks: tuple[Remark, ...]
 
     def settled(self, rows: Sequence[TableRow], source: System) -> list[TableRow]:
-        """Rows that have a source and a target, with the added columns put into our own."""
+        """The rows, with what the added columns say put into the standard ones."""
         rows = [_with_no_map(_with_activity(self._signed(row))) for row in rows]
         return [one for row in _with_approvals(rows, source) for one in _alternatives(row)]
 
@@ -110,7 +110,7 @@ def _refuse_verdicts_as_reviewers(table: Table) -> None:
 
 
 def _has_doubting_comment(row: TableRow) -> bool:
-    """A row with a status of its own, as in our exports, says for itself where it stands."""
+    """A row with a status of its own, as in icdesk's exports, says for itself where it stands."""
     return not row["status"] and bool(marks_row("maps", row["comment"]))
 
 

@@ -46,9 +46,9 @@ _JUSTIFICATIONS = {
 }
 _BY_PEOPLE = re.compile("manual|human|review|unspecified|^$")
 _STANDARD = (
-    *("subject_id", "subject_label", "predicate_id", "object_id", "object_label"),
-    *("mapping_justification", "reviewer_label", "mapping_date", "confidence", "comment"),
-)
+    "subject_id", "subject_label", "predicate_id", "object_id", "object_label",
+    "mapping_justification", "reviewer_label", "mapping_date", "confidence", "comment",
+)  # fmt: skip
 _EXTENSIONS = {
     "status": "string",
     "method": "string",
@@ -76,9 +76,9 @@ _DESCRIPTIVE_COLUMNS = (
         for side in ("subject", "object")
         for slot in ("category", "type", "source", "source_version", "match_field", "preprocessing")
     ),
-    *("predicate_label", "match_string", "mapping_cardinality", "curation_rule", "see_also"),
+    "predicate_label", "match_string", "mapping_cardinality", "curation_rule", "see_also",
     "curation_rule_text",
-)
+)  # fmt: skip
 _INVERSES = {Relation.BROADER: Relation.NARROWER, Relation.NARROWER: Relation.BROADER}
 # Not parsed as YAML, which the header no longer is once a spreadsheet has quoted and padded it.
 _EXPANSION = re.compile(r"""(?<![\w.-])([\w.-]+)["']*: +["']*((?:https?://|urn:)[^\s"',}]+)""")

@@ -1,4 +1,4 @@
-"""A map as the rows of our own table."""
+"""A map as the rows of icdesk's own table."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -6,13 +6,13 @@ from icdesk.db.crosswalks.entries import Target
 from icdesk.db.crosswalks.rows import Map, Row
 
 MAP_COLUMNS = (
-    *("source_code", "source_title", "target_code", "target_title", "relation", "approximate"),
-    *("scenario", "choice_list", "status", "confidence", "method", "decided_by", "decided_at"),
-    *("comment", "source_system", "source_release", "target_system", "target_release"),
-)
+    "source_code", "source_title", "target_code", "target_title", "relation", "approximate",
+    "scenario", "choice_list", "status", "confidence", "method", "decided_by", "decided_at",
+    "comment", "source_system", "source_release", "target_system", "target_release",
+)  # fmt: skip
 CANDIDATE_COLUMNS = (
-    *("source_code", "source_title", "rank", "target_code", "target_title", "confidence"),
-)
+    "source_code", "source_title", "rank", "target_code", "target_title", "confidence",
+)  # fmt: skip
 _NO_TARGET_CELLS: list[object] = [""] * 6
 
 

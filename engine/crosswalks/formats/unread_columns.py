@@ -12,7 +12,7 @@ from icdesk.engine.files.text import DecodedText
 _ROLE_OPTION = "--column ROLE=C (such as and=C, or=C, approved=C, active=C)"
 
 
-def account_of(
+def column_account(
     file: MapFile, parsed: ParsedMap, sources: CodeLookup, targets: CodeLookup
 ) -> Account:
     """Raises UnreadColumnsError if an unread column could change what a row means."""

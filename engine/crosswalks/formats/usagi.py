@@ -30,11 +30,11 @@ _COLUMNS = {
 }
 _DESCRIPTIVE_COLUMNS = (
     "matchScore",
-    *("sourceFrequency", "sourceAutoAssignedConceptIds", "conceptName", "domainId", "createdBy"),
-    *("createdOn", "assignedReviewer", "targetConceptName", "targetDomainId", "targetChildCount"),
-    *("targetStandardConcept", "targetParentCount", "targetConceptClassId", "targetValidStartDate"),
-    *("targetValidEndDate", "targetInvalidReason"),
-)
+    "sourceFrequency", "sourceAutoAssignedConceptIds", "conceptName", "domainId", "createdBy",
+    "createdOn", "assignedReviewer", "targetConceptName", "targetDomainId", "targetChildCount",
+    "targetStandardConcept", "targetParentCount", "targetConceptClassId", "targetValidStartDate",
+    "targetValidEndDate", "targetInvalidReason",
+)  # fmt: skip
 _NOT_CODES = ("value", "unit", "operator", "type", "number")
 _AMBIGUOUS = ("wider", "narrower")
 # In OMOP, ICD10 is WHO's edition and no other.

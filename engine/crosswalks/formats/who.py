@@ -19,9 +19,9 @@ _COLUMNS = {
     for part, ends in _PARTS.items()
 }
 _DESCRIPTIVE_COLUMNS = (
-    *("ICD-11 Foundation URI", "Linearization (release) URI"),
-    *("Depth", "10DepthInKind", "11DepthInKind"),
-)
+    "ICD-11 Foundation URI", "Linearization (release) URI",
+    "Depth", "10DepthInKind", "11DepthInKind",
+)  # fmt: skip
 _TO_ELEVEN = ((System.ICD10, System.ICD11), (System.ICD10AM, System.ICD11))
 _FROM_ELEVEN = tuple((new, old) for old, new in _TO_ELEVEN)
 # A range, or a chapter's number in Roman or Arabic numerals.

@@ -253,3 +253,9 @@ def test_a_lost_zero_is_noticed_even_where_the_rest_is_a_code(read):
     assert "250.1" in read(titled, source).entries
     with pytest.raises(IcdeskError, match="dropped zeros"):
         read(titled.replace("A parent", "A title"), source)
+
+
+def test_extensions_in_another_order_are_the_same_target(read):
+    rows = "source,target\nA00.0,1A00&XN8P1&XK9J\nA00.0,1A00&XK9J&XN8P1\n"
+    reading = read(rows, TEN, code_set(System.ICD11, "1A00"))
+    assert (str(reading.entries["A00.0"]), reading.contradictions) == ("1A00&XN8P1&XK9J", ())
