@@ -10,7 +10,8 @@ from icdesk.tui.crosswalks.importing import ImportPreview, UnreadColumns
 from icdesk.tui.crosswalks.screen import ReviewPage
 from icdesk.tui.home import Home
 from icdesk.tui.widgets.code_search import Search, Tree
-from icdesk.tui.widgets.dialogs import Menu, TextPage, TextPrompt
+from icdesk.tui.widgets.dialogs import Menu, TextPage
+from icdesk.tui.widgets.form import Form
 
 PATH = Path(__file__).parents[1] / "docs/keys.md"
 PAGES = {
@@ -27,16 +28,18 @@ PAGES = {
     "Search": Search,
     "Tree": Tree,
     "Menus": Menu,
-    "Questions": TextPrompt,
+    "Forms": Form,
     "Details, history and help": TextPage,
 }
 _OPENING = """\
 # Keys
 
 `ctrl+c` quits from anywhere, and loses no decision. Keys typed ahead act in order, through
-dialogs too. The exception is Escape: a terminal sends Alt as Escape, so pause for a tenth of a
-second after it. Pasted text goes only into a text field. A question whose answer is refused stays
-open, so that you can mend it.
+forms and menus too. Pasted text goes only into a text field.
+
+In a form, `left`, `right` or `space` changes a choice, and so does typing its name. `right` at
+the end of a path completes it, and `ctrl+u` clears a text. A refused answer stays, with the reason
+beside it. While an export or a report is being made, keys wait for it, and `escape` goes back.
 
 The screens suit light and dark terminals, and `NO_COLOR=1`. No meaning rests on colour.
 

@@ -3,7 +3,12 @@
 import os
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from rich.control import Control
 from rich.text import Text
@@ -14,12 +19,26 @@ from textual.message import Message
 
 from icdesk.db.errors import EXPECTED, explain
 from icdesk.db.store import Store
-from icdesk.db.waiting import WAITING, WaitEndedError
+from icdesk.db.waiting import WAITING, WaitEndedError, observed_by
+from icdesk.tui.terminal_keys import install_parser, presses
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.tasks import SlowTask
 
 _POLL_SECONDS = 1
 _QUIT_KEYS = ("ctrl+c", "ctrl+q")
 _REVERSE, _PLAIN = "\x1b[0;7m", "\x1b[0m"
+
+
+@dataclass(frozen=True)
+class _RunningTask:
+    task: SlowTask[Any]
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def progress(self) -> str:
+        seconds = time.monotonic() - self.began
+        escape = "goes back while it runs on" if self.task.summary else "gives it up"
+        return f"{self.task.label}… {seconds:.0f} s. Escape {escape}."
 
 
 class Workbench(App[None]):
@@ -37,7 +56,11 @@ class Workbench(App[None]):
         self._quit_pressed = threading.Event()
         self._is_wait_shown = False
         self._poll_failure = ""
+        self._typed_ahead: deque[str | events.Paste] = deque()
+        self._awaited: _RunningTask | None = None
+        """The task that keys are waiting for."""
         store.waiter.observer = self._show_wait
+        install_parser()
 
     def get_driver_class(self) -> type[Driver]:
         """A wait for the database blocks the event loop, but not the thread that reads keys."""
@@ -75,39 +98,88 @@ class Workbench(App[None]):
         self._transitions.append(self.pop_screen())
         self.page.poll()
 
+    @property
+    def is_awaiting_task(self) -> bool:
+        return self._awaited is not None
+
+    def start_task(self, task: SlowTask[Any]) -> None:
+        self._awaited = _RunningTask(task)
+        self.page.message = self._awaited.progress
+        self.run_worker(partial(self._run_in_worker, self._awaited), thread=True)
+
     async def on_event(self, event: events.Event) -> None:
         # Textual would post a key to the screen that is on top now, and go on to the next key.
         # One typed ahead could then reach a page that an earlier key is about to close.
         if isinstance(event, events.Key):
-            for press in _presses(event):
-                await self._press(press)
+            if event.key in _QUIT_KEYS:
+                self.exit()
+            self._typed_ahead.extend(presses(event))
         elif isinstance(event, events.Paste):
-            self.page.paste(event.text)
-            self.page.canvas.redraw()
+            self._typed_ahead.append(event)
         else:
             await super().on_event(event)
-
-    async def _press(self, press: str) -> None:
-        if press in _QUIT_KEYS:
-            self.exit()
-        if self._exit:
             return
+        await self._handle_typed_ahead()
+
+    async def _handle_typed_ahead(self) -> None:
+        while self._typed_ahead and not self._exit:
+            if self._awaited and self._typed_ahead[0] != "escape":
+                return
+            self._awaited = None
+            await self._act(partial(self._handle, self._typed_ahead.popleft()))
+
+    async def _handle(self, typed: str | events.Paste) -> None:
+        if isinstance(typed, str):
+            await self.page.press(typed)
+        else:
+            self.page.paste(typed.text)
+
+    async def _act(self, action: Callable[[], Awaitable[None]]) -> None:
+        """Run an action to its end, with the pages that it opens or closes."""
         self.page.message = ""
         try:
-            await self.page.press(press)
+            await action()
         except EXPECTED as error:
-            self.page.message = explain(error)
+            self.page.fail(error)
             if isinstance(error, WaitEndedError) and self._quit_pressed.is_set():
                 self._exit_with(error)
         while self._transitions:
             await self._transitions.pop(0)
-        self.page.canvas.redraw()
+        self.page.redraw()
         self._clear_wait()
+
+    def _run_in_worker(self, running: _RunningTask) -> None:
+        try:
+            with observed_by(self._end_wait_on_quit), Store(self.store.path) as store:
+                result = running.task.run(store)
+        except Exception as error:
+            self.call_later(self._end_task, running, None, error)
+        else:
+            self.call_later(self._end_task, running, result, None)
+
+    async def _end_task(self, running: _RunningTask, result: Any, error: Exception | None) -> None:
+        task = running.task
+
+        async def show_result() -> None:
+            if error:
+                self.page.fail(error)
+            else:
+                self.page.finish(task.show(result))
+
+        if running is self._awaited:
+            self._awaited = None
+            await self._act(show_result)
+            await self._handle_typed_ahead()
+        elif task.summary:
+            # The user has gone on to other work, so no page opens under their hands.
+            self.page.message = (
+                f"{task.label} failed. {explain(error)}" if error else task.summary(result)
+            )
+            self.page.redraw()
 
     def _show_wait(self, is_first: bool) -> None:
         """Written straight to the terminal, since Textual paints nothing until the wait ends."""
-        if self._quit_pressed.is_set():
-            raise WaitEndedError("You quit during a wait, so the change in hand was not saved.")
+        self._end_wait_on_quit(is_first)
         _leave_dropped_terminal(self)
         if is_first and self._driver:
             width, height = self.size
@@ -116,20 +188,27 @@ class Workbench(App[None]):
             self._driver.flush()
             self._is_wait_shown = True
 
+    def _end_wait_on_quit(self, is_first: bool) -> None:
+        if self._quit_pressed.is_set():
+            raise WaitEndedError("You quit during a wait, so the change in hand was not saved.")
+
     def _clear_wait(self) -> None:
         if self._is_wait_shown:
             self._is_wait_shown = False
-            self.page.canvas.refresh()
+            self.page.refresh()
 
     def _exit_with(self, error: Exception) -> None:
         self.exit(return_code=1, message=Text(explain(error)))
 
     def _poll(self) -> None:
-        if not self._exit:
-            self._checkpoint_and_look()
+        if self._awaited:
+            self.page.message = self._awaited.progress
+            self.page.redraw()
+        elif not self._exit:
+            self._checkpoint_and_poll_page()
         _leave_dropped_terminal(self)
 
-    def _checkpoint_and_look(self) -> None:
+    def _checkpoint_and_poll_page(self) -> None:
         try:
             self.store.checkpoint()
             has_changed = self.page.poll()
@@ -139,7 +218,7 @@ class Workbench(App[None]):
             if has_changed:
                 self._poll_failure = self.page.message = explain(error)
         if has_changed:
-            self.page.canvas.redraw()
+            self.page.redraw()
         self._clear_wait()
 
     def _fatal_error(self) -> None:
@@ -154,13 +233,3 @@ def _leave_dropped_terminal(app: App[None]) -> None:
     # Where no SIGHUP follows a dropped line, Textual would spin on it, and cannot shut down.
     if not app.is_headless and not os.isatty(0):
         os._exit(1)
-
-
-def _presses(event: events.Key) -> list[str]:
-    # Enter typed before the app has the terminal arrives as a line feed.
-    if event.key == "ctrl+j":
-        return ["enter"]
-    if not event.is_printable or event.key == "space":
-        return [event.key]
-    # A slow link delivers Escape and the next letter together, which reads as Alt.
-    return ["escape"] * event.key.startswith("alt+") + [str(event.character)]

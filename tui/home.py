@@ -21,13 +21,13 @@ from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.review_names import reviewable
 from icdesk.engine.runtime import jobs
 from icdesk.tui.charts import set_forms
-from icdesk.tui.charts.reports.forms import ask_report
+from icdesk.tui.charts.reports.forms import measure_form
 from icdesk.tui.charts.screen import ChartPage
-from icdesk.tui.crosswalks.forms import ask_export, ask_run
-from icdesk.tui.crosswalks.importing import ask_import
+from icdesk.tui.crosswalks.forms import export_form, new_map_form
+from icdesk.tui.crosswalks.importing import ImportForm
 from icdesk.tui.crosswalks.screen import ReviewPage
-from icdesk.tui.crosswalks.versions import ask_lifecycle
-from icdesk.tui.renaming import ask_delete, ask_rename
+from icdesk.tui.more_menu import more_menu
+from icdesk.tui.renaming import delete_form, rename_form
 from icdesk.tui.widgets.dialogs import HELP, ListPage
 from icdesk.tui.widgets.keys import cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, bar, plain, wrap
@@ -112,16 +112,16 @@ class Home(ListPage):
     KEYS = (
         cursor_keys("move", ListPage.move),
         keys("enter", "review", lambda page: page.review(), "review"),
-        keys("n", "start a new map", ask_run, "new map"),
-        keys("s", "suggest codes for notes, in the background", set_forms.ask_suggest, "suggest"),
-        keys("a", "start an empty annotation set, to code notes unaided", set_forms.ask_empty_set),
+        keys("n", "start a new map", new_map_form, "new map"),
+        keys("s", "suggest codes for notes, in the background", set_forms.suggest_form, "suggest"),
+        keys("a", "start an empty annotation set, to code notes unaided", set_forms.empty_set_form),
         keys("e", "export the map or the set", lambda page: page.export(), "export"),
         keys("i", "import a map from a file, after a preview", lambda page: page.import_map()),
         keys("m", "measure the set's evidence", lambda page: page.measure()),
         keys(
             "v",
             "more: report, versions, new releases, recoding, chaining, audit log, backup",
-            lambda page: ask_lifecycle(page, page.current_work()),
+            lambda page: more_menu(page, page.current_work()),
             "more",
         ),
         keys("q", "quit; running jobs go on", Page.close, "quit"),
@@ -135,12 +135,12 @@ class Home(ListPage):
         keys(
             "R",
             "rename the map, set or corpus, or a code set",
-            lambda page: ask_rename(page, page.pointed_at()),
+            lambda page: rename_form(page, page.pointed_at()),
         ),
         keys(
             "D",
             "delete the map or set, or a code set, after asking",
-            lambda page: ask_delete(page, page.pointed_at()),
+            lambda page: delete_form(page, page.pointed_at()),
         ),
         HELP,
     )
@@ -159,10 +159,9 @@ class Home(ListPage):
         self._jobs = jobs.watch(self._store)
         self._items = [MapItem(m, maps.tally(self._store, m)) for m in maps.all_maps(self._store)]
         for corpus in notes.all_corpora(self._store):
-            layers = annotation_sets.all_sets(self._store, corpus)
             sets = [
                 SetItem(annotation_set, queues.tally(self._store, annotation_set))
-                for annotation_set in layers
+                for annotation_set in annotation_sets.all_sets(self._store, corpus)
             ]
             self._items += sets or [CorpusItem(corpus)]
         listed = {item.job_name for item in self._items}
@@ -194,25 +193,24 @@ class Home(ListPage):
             lines if self._items else [*lines, *wrap("No maps yet. Press n to start one.", width)]
         )
 
-    def review(self) -> None:
-        self.bench.open(self._current().page(self._store, self._user))
+    def review(self) -> Page:
+        return self._current().page(self._store, self._user)
 
-    def export(self) -> None:
+    def export(self) -> Page:
         item = self._current()
         if isinstance(item, SetItem):
-            set_forms.ask_export(self, item.annotation_set)
-        else:
-            ask_export(self, self.current_map())
+            return set_forms.export_form(item.annotation_set)
+        return export_form(self.current_map())
 
-    def import_map(self) -> None:
+    def import_map(self) -> Page:
         work = self.current_work()
-        ask_import(self, work if isinstance(work, Map) else None)
+        return ImportForm(self, work if isinstance(work, Map) else None)
 
-    def measure(self) -> None:
+    def measure(self) -> Page:
         item = self._current()
         if not isinstance(item, SetItem):
             raise IcdeskError("That is not an annotation set. Move to one, or press s to make one.")
-        ask_report(self, item.annotation_set)
+        return measure_form(self._store, item.annotation_set)
 
     def resume(self) -> None:
         item = self._current()
@@ -262,8 +260,8 @@ class Home(ListPage):
 
 
 def _job_line(job: Job) -> str:
-    is_running = job.state is JobState.RUNNING
-    return jobs.describe(job) + "  (x cancels)" * is_running
+    line = jobs.describe(job)
+    return f"{line}  (x cancels)" if job.state is JobState.RUNNING else line
 
 
 def first_pages(store: Store, user: str, name: str | None) -> list[Page]:

@@ -26,6 +26,8 @@ from tests.samples import proposal
 SIZES = (500, 72_000)
 DECISIONS = 100
 SEARCHES = ("fracture of left femur", "other specified", "crohn small", "s72.0", "diabetes type 2")
+# In the export form: change two choices, and type on at the file's name.
+FORM_KEYS = " \t \t\t.copy"
 
 
 def build(path, size):
@@ -59,6 +61,9 @@ def measure(path, columns, lines):
         terminal.press("/")
         searches += [terminal.press(letter)[0] for letter in words]
         terminal.press("\x1b")
+    form_opening = terminal.press("e")[1]
+    form_keys = [terminal.press(key)[1] for key in FORM_KEYS]
+    terminal.press("\x1b")
     idle = terminal.listen(3)[1]
     memory = terminal.process.memory_info().rss
     terminal.close()
@@ -69,6 +74,9 @@ def measure(path, columns, lines):
         "accept to repaint, p95 ms": f"{p95(times):.0f}",
         "search key to repaint, p95 ms": f"{p95(searches):.0f}",
         "bytes for a row, most": f"{max(sizes):,}",
+        "bytes to open a form": f"{form_opening:,}",
+        "bytes for a key in a form, median": f"{median(form_keys):,.0f}",
+        "bytes for a key in a form, most": f"{max(form_keys):,}",
         "bytes when idle for 3 s": f"{idle:,}",
         "memory, MB": f"{memory / 1e6:.0f}",
     }

@@ -58,10 +58,10 @@ def _styled(person, style):
         ("v w escape enter", AGREED),
         ("? q H q i q enter", AGREED),
         (
-            "s j enter enter enter",
+            "s right enter enter enter",
             {"b1 B20": "accepted HIV disease", "a1 K35.80": "accepted Appendicitis"},
         ),
-        ("s j j enter enter enter enter enter", AGREED | {"b1 K50.90": "accepted Crohn's"}),
+        ("s left enter enter enter enter", AGREED | {"b1 K50.90": "accepted Crohn's"}),
         ("g c 1 enter enter enter", {"c1 Q99.99": "accepted", "c1 99213": "accepted"}),
     ],
 )
@@ -134,7 +134,7 @@ async def test_comments_and_found_words_stay_out_of_the_log(store, annotation_se
 async def test_home_opens_and_exports_a_set(store, annotation_set, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with reviewing(store, None) as person:
-        await person.press("enter enter q e enter enter")
+        await person.press("enter enter q e enter")
         assert "4/7 decided" in person.sees
     with (tmp_path / "ward-suggested.csv").open(encoding="utf-8-sig") as file:
         accepted = [row["text"] for row in csv.DictReader(file) if row["status"] == "accepted"]
@@ -146,7 +146,7 @@ async def test_the_final_codes_include_those_without_evidence(
 ):
     monkeypatch.chdir(tmp_path)
     async with reviewing(store, "ward") as person:
-        await person.press("enter 0 x 1 e j enter enter")
+        await person.press("enter 0 x 1 e right enter")
     with (tmp_path / "ward-suggested.csv").open(encoding="utf-8-sig") as file:
         statuses = {row["status"] for row in csv.DictReader(file)}
     assert statuses == {"accepted", "no_evidence", "imported"}
@@ -154,6 +154,6 @@ async def test_the_final_codes_include_those_without_evidence(
 
 async def test_notes_can_be_coded_unaided(store, annotation_set):
     async with reviewing(store, None) as person:
-        await person.press("a enter j enter enter enter ] v w a h i v enter")
+        await person.press("a tab n e w enter enter ] v w a h i v enter")
     own = annotation_sets.named(store, annotation_set.corpus, "ana")
     assert changed(store, own) == {"b1 B20": "accepted HIV disease"}

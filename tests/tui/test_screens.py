@@ -2,15 +2,15 @@ import csv
 
 import pytest
 from rich.style import Style
+from rich.text import Text
 from textual import events
 
 from icdesk.db import log
 from icdesk.db.crosswalks import maps
-from icdesk.db.errors import IcdeskError
 from icdesk.db.jobs import JobState
-from icdesk.engine.crosswalks.formats import exporting
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.runtime import jobs
+from icdesk.tui.widgets.lines import Scroller
 from tests.charts import add_ward
 from tests.samples import add_map
 from tests.screens import reviewing
@@ -82,7 +82,7 @@ async def test_pasted_text_is_never_taken_for_commands(store, map_):
 
 async def test_place_queue_and_undo_survive_a_restart(store, map_):
     async with reviewing(store) as person:
-        await person.press("s enter j j enter enter")
+        await person.press("s c o d e enter enter")
     async with reviewing(store) as person:
         assert "queue: code order" in person.sees
         assert "─ 042 " in person.sees
@@ -135,19 +135,19 @@ async def test_export_asks_before_replacing_a_file(store, map_, tmp_path, monkey
     path = tmp_path / "sample.csv"
     path.write_text("mine")
     async with reviewing(store) as person:
-        await person.press("enter e enter enter enter enter")
+        await person.press("enter e enter enter")
         assert path.read_text() == "mine"
-        await person.press("e j j enter enter enter j enter")
-        assert "Nobody has decided 4" in person.sees
+        await person.press("shift+tab shift+tab d e c tab tab tab r enter")
+        assert "See sample.csv." in " ".join(person.sees.split())
     assert [row["source_code"] for row in csv.DictReader(path.open())] == ["521.07"]
 
 
 async def test_home_starts_cancels_resumes_and_clears_a_run(store, map_):
     async with reviewing(store, None) as person:
         assert "0/5 decided" in person.sees
-        await person.press("n enter enter 7 enter")
+        await person.press("n tab tab 7 enter")
         assert "old has no chapter '7'" in person.sees
-        await person.press("backspace 9 enter enter enter x")
+        await person.press("backspace 9 enter x")
         cancelled = jobs.watch(store)["map old-new-9"]
         assert cancelled.state is JobState.STOPPED
         assert "stopped: cancelled" in person.sees
@@ -207,21 +207,6 @@ async def test_a_comment_outlasts_a_colleagues_change(store, map_):
     assert maps.row(store, map_, "521.07").state.comment == "ask"
 
 
-async def test_the_screen_says_that_it_is_working_before_an_export(store, map_, monkeypatch):
-    async with reviewing(store) as person:
-        await person.press("e enter enter")
-        question, seen = person.app.page, []
-
-        def export(*arguments):
-            seen.extend(line.plain for line in question.canvas.lines)
-            raise IcdeskError("The disk is full.")
-
-        monkeypatch.setattr(exporting, "export", export)
-        await person.press("enter")
-        assert "Working…" in seen
-        assert "Working…" not in person.sees
-
-
 async def test_colours_can_be_read_on_white_and_on_black(store, map_):
     add_ward(store)
     colours = set()
@@ -236,7 +221,7 @@ async def test_colours_can_be_read_on_white_and_on_black(store, map_):
 async def test_the_text_cursor_needs_no_colour(store, map_):
     async with reviewing(store) as person:
         await person.press("c a b left")
-        parts = person.app.page.input.render_line(0)
+        parts = person.app.page.field.editor.render_line(0)
         assert [part.text for part in parts if part.style.reverse] == ["b"]
         assert all(part.style.bgcolor.is_default for part in parts)
 
@@ -252,3 +237,13 @@ async def test_a_crash_shows_no_private_text(store, map_, monkeypatch, capsys):
     shown = "".join(capsys.readouterr())
     assert "icdesk met a bug: ValueError" in shown
     assert "Smith" not in shown
+
+
+def test_a_list_scrolls_no_further_than_the_cursor_needs():
+    items = [[Text("a")], [Text("b"), Text("b")], [Text("c")], [Text("d")], [Text("e")]]
+    scroller = Scroller()
+    shown = [
+        "".join(line.plain for line in scroller.visible(items, cursor, 3))
+        for cursor in (0, 1, 2, 3, 4, 3, 2, 1, 0)
+    ]
+    assert shown == ["abb", "abb", "bbc", "cde", "cde", "cde", "cde", "bbc", "abb"]

@@ -1,4 +1,4 @@
-"""The short runs of questions behind the chart screen's keys."""
+"""The forms and menus that the chart screen's keys open."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,12 +9,21 @@ from icdesk.db.errors import IcdeskError
 from icdesk.engine.charts.review.changes import Rejection
 from icdesk.engine.charts.review.desk import ChartDesk
 from icdesk.engine.codesets.notation import canonical
-from icdesk.tui.charts.layout import queue_label
+from icdesk.engine.review import agreement
 from icdesk.tui.widgets.code_search import Search, Tree
-from icdesk.tui.widgets.dialogs import BACK, ListPage, Menu, TextPrompt
+from icdesk.tui.widgets.dialogs import BACK, ListPage, Menu
+from icdesk.tui.widgets.fields import Choice, TextField
+from icdesk.tui.widgets.form import Form
 from icdesk.tui.widgets.keys import DIGITS, Key, cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, wrap
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.team import double_review_form
+
+_ORDERS = {
+    "by chart": ChartOrder.CHART,
+    "least sure": ChartOrder.LEAST_SURE,
+    "one code across charts": ChartOrder.CODE,
+}
 
 
 class Reasons(ListPage):
@@ -40,9 +49,9 @@ class Reasons(ListPage):
         return self._desk.reject(list(Rejection)[index])
 
 
-def ask_code(
-    page: Page, desk: ChartDesk, then: Callable[[CodeSet, Code], object], *, by_tree: bool
-) -> None:
+def code_chooser(
+    desk: ChartDesk, then: Callable[[CodeSet, Code], object], *, by_tree: bool
+) -> Page:
     current, code_sets = desk.open_view().code, desk.book.code_sets
     system = current.key[0] if current else None
     if not code_sets:
@@ -50,38 +59,44 @@ def ask_code(
             f"{desk.annotation_set.label} has no code set. Import it again with --codes."
         )
 
-    def within(code_set: CodeSet) -> None:
+    def within(code_set: CodeSet) -> Page:
         chosen = partial(then, code_set)
         start = desk.book.code(current.key) if current and system == code_set.system else None
         if by_tree:
-            page.bench.open(Tree(desk.store, code_set, chosen, start))
-        else:
-            page.bench.open(Search(desk.store, code_set, chosen))
+            return Tree(desk.store, code_set, chosen, start)
+        return Search(desk.store, code_set, chosen)
 
     ordered = sorted(code_sets.values(), key=lambda code_set: code_set.system != system)
     if len(ordered) == 1:
-        within(ordered[0])
-    else:
-        page.bench.open(Menu("code set", {found.name: found for found in ordered}, within))
+        return within(ordered[0])
+    return Menu("code set", {code_set.name: partial(within, code_set) for code_set in ordered})
 
 
-def ask_queue(page: Page, desk: ChartDesk) -> None:
+def queue_form(desk: ChartDesk) -> Form:
     current = desk.view.code if desk.view else None
+    order = Choice("Order", _ORDERS, desk.queue.order)
+    code = TextField("Code", current.key[1] if current else "")
+    code.only_if(lambda: order.value is ChartOrder.CODE)
 
-    def follow(typed: str) -> None:
+    def use() -> object:
+        if not code.is_needed():
+            return desk.use_queue(ChartQueue(order.value))
         systems = dict.fromkeys([*([current.key[0]] if current else []), *desk.book.code_sets])
         known = {system.value: system for system in System}
-        readings = [(s, canonical(known.get(s, System.OTHER), typed)) for s in systems]
-        key = next(filter(desk.book.code, readings), readings[0] if readings else ("", typed))
-        desk.use_queue(ChartQueue(ChartOrder.CODE, *key))
+        readings = [(s, canonical(known.get(s, System.OTHER), code.text)) for s in systems]
+        key = next(filter(desk.book.code, readings), readings[0] if readings else ("", code.text))
+        with code.checking():
+            return desk.use_queue(ChartQueue(ChartOrder.CODE, *key))
 
-    def ask_which() -> None:
-        question = "Follow which code across charts?"
-        page.bench.open(TextPrompt(question, follow, current.key[1] if current else ""))
+    return Form("queue", [order, code], use)
 
+
+def team_menu(desk: ChartDesk) -> Menu:
+    store, annotation_set = desk.store, desk.annotation_set
     actions = {
-        "by chart": partial(desk.use_queue, ChartQueue(ChartOrder.CHART)),
-        "least sure": partial(desk.use_queue, ChartQueue(ChartOrder.LEAST_SURE)),
-        "one code across charts": ask_which,
+        "adjudicate conflicts": lambda: desk.use_queue(ChartQueue(ChartOrder.CONFLICTS)),
+        "agreement": lambda: agreement.in_words(agreement.chart_agreement(store, annotation_set)),
+        "double review": lambda: double_review_form(store, annotation_set, desk.reload),
+        "back to my queue": lambda: desk.use_queue(ChartQueue()),
     }
-    page.bench.open(Menu(f"queue: {queue_label(desk.queue)}", actions, lambda action: action()))
+    return Menu("team", actions)

@@ -18,7 +18,7 @@ from icdesk.tui.widgets.team import notice_lines
 
 _WIDEST_LIST = 84
 _ONE_LINE_CODES_FROM = 64
-_STANDING_WIDTH = 32
+_STATUS_WIDTH = 32
 _LONGEST_QUOTE = 400
 _STYLES = {
     CodeStatus.ACCEPTED: "bold",
@@ -156,12 +156,13 @@ def _opinion(
         for evidence in (one.evidence if one.status.is_asserted else ())
     ]
     comments = [notes.comment(desk.store, one.comment_id) for one in said.values()]
+    comment = " ".join(filter(None, comments))
     grounds = " | ".join(quotes or filter(None, reasons))
     return [
         rule(opinion.by, width, plain(f"{number} takes this")),
         *wrap(plain(verdict(opinion, key), "bold"), width, 1),
         *(wrap(grounds, width, most) if grounds else []),
-        *(wrap(" ".join(filter(None, comments)), width, most, label="comment ") * any(comments)),
+        *(wrap(comment, width, most, label="comment ") if comment else []),
     ]
 
 
@@ -179,9 +180,9 @@ def _codes(desk: ChartDesk, conflicts: list[Conflict], width: int, height: int) 
     if not codes:
         return [*lines, *wrap("No codes. Select words with v, and add one with a.", width)]
     clashing = {key for conflict in conflicts for key in (conflict.code, conflict.other)}
-    a_page = max((height - 1) // (1 if width >= _ONE_LINE_CODES_FROM else 2), 1)
-    first = view.cursor - view.cursor % a_page
-    for index, code in enumerate(codes[first : first + a_page], first):
+    page_size = max((height - 1) // (1 if width >= _ONE_LINE_CODES_FROM else 2), 1)
+    first = view.cursor - view.cursor % page_size
+    for index, code in enumerate(codes[first : first + page_size], first):
         clashes = code.key in clashing and code.status.is_asserted
         lines += pointed(_code(desk, code, clashes, width), index == view.cursor)
     return lines
@@ -189,20 +190,20 @@ def _codes(desk: ChartDesk, conflicts: list[Conflict], width: int, height: int) 
 
 def _code(desk: ChartDesk, code: ChartCode, clashes: bool, width: int) -> Lines:
     lead = code.lead.annotation
-    standing = lead.status.value.replace("_", " ")
+    status = lead.status.value.replace("_", " ")
     if not lead.status.is_asserted and lead.reason:
-        standing += f": {lead.reason}"
+        status += f": {lead.reason}"
     elif lead.status.awaits_decision and lead.confidence is not None:
-        standing += f" {lead.confidence:.2f}"
+        status += f" {lead.confidence:.2f}"
     line = Text.assemble(
         plain(f"{lead.code:<8} ", LABEL),
         ("! ", ALERT) if clashes else "",
-        plain(standing, _STYLES.get(lead.status, "")),
+        plain(status, _STYLES.get(lead.status, "")),
     )
     name = plain(title(desk, code), "" if lead.status.is_asserted else "dim")
     if width < _ONE_LINE_CODES_FROM:
         return [line, Text.assemble(" ", name)]
-    line.truncate(_STANDING_WIDTH, overflow="ellipsis", pad=True)
+    line.truncate(_STATUS_WIDTH, overflow="ellipsis", pad=True)
     return [Text.assemble(line, " ", name)]
 
 

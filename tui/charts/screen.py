@@ -12,17 +12,17 @@ from icdesk.engine.charts.review.cursor import ChartView
 from icdesk.engine.charts.review.desk import ChartDesk
 from icdesk.engine.codesets.context import context
 from icdesk.tui.charts import layout
-from icdesk.tui.charts.forms import Reasons, ask_code, ask_queue
+from icdesk.tui.charts.forms import Reasons, code_chooser, queue_form, team_menu
 from icdesk.tui.charts.note_pane import NotePane
-from icdesk.tui.charts.set_forms import ask_export, job_name
+from icdesk.tui.charts.set_forms import export_form, job_name
 from icdesk.tui.widgets import code_lines
-from icdesk.tui.widgets.dialogs import HELP, TextPage, TextPrompt
+from icdesk.tui.widgets.dialogs import HELP, TextPage
+from icdesk.tui.widgets.form import Form, text_form
 from icdesk.tui.widgets.history import history_page, reversal_message
 from icdesk.tui.widgets.job_watch import JobWatch
 from icdesk.tui.widgets.keys import keys
 from icdesk.tui.widgets.lines import Lines
 from icdesk.tui.widgets.page import Page
-from icdesk.tui.widgets.team import ask_chart_team
 
 
 class ChartPage(Page):
@@ -60,22 +60,22 @@ class ChartPage(Page):
         keys("- pageup", "a page up the note", lambda p: p.move_page(-1)),
         keys("tab }", "next note of the chart", lambda p: p.view.turn_note(1)),
         keys("shift+tab {", "previous note of the chart", lambda p: p.view.turn_note(-1)),
-        keys("F", "find words in the chart's notes", lambda p: p.ask_find()),
+        keys("F", "find words in the chart's notes", lambda p: p.find_form()),
         keys(".", "next match", lambda p: p.view.find(p.sought)),
         keys(",", "previous match", lambda p: p.view.find(p.sought, backward=True)),
         keys("f", "flag the code for later, or unflag it", lambda p: p.desk.flag()),
-        keys("c", "comment on the code", lambda p: p.ask_comment()),
+        keys("c", "comment on the code", lambda p: p.comment_form()),
         keys("u", "undo", lambda p: reversal_message("Undid", p.desk.undo()), "undo"),
         keys("U", "redo", lambda p: reversal_message("Redid", p.desk.redo())),
         keys("H", "history of the code", lambda p: p.history(), "history"),
         keys("i", "read all about the code, and the conflicts", lambda p: p.details(), "details"),
-        keys("s", "choose the queue", lambda p: ask_queue(p, p.desk), "queue"),
-        keys("g", "go to a chart", lambda p: p.ask_jump(), "go to"),
+        keys("s", "choose the queue", lambda p: queue_form(p.desk), "queue"),
+        keys("g", "go to a chart", lambda p: p.jump_form(), "go to"),
         keys("S", "hand in your blind opinion, or take it back", lambda p: p.desk.hand_in()),
         keys("1", "in a conflict, take the left opinion, and go on", lambda p: p.desk.side_with(0)),
         keys("2", "take the right opinion, and go on", lambda p: p.desk.side_with(1)),
-        keys("T", "team: conflicts, agreement, double review", lambda p: ask_chart_team(p, p.desk)),
-        keys("e", "export the set", lambda p: ask_export(p, p.desk.annotation_set), "export"),
+        keys("T", "team: conflicts, agreement, double review", lambda p: team_menu(p.desk)),
+        keys("e", "export the set", lambda p: export_form(p.desk.annotation_set), "export"),
         keys("q", "back to the home screen", Page.close, "back"),
         HELP,
     )
@@ -153,32 +153,30 @@ class ChartPage(Page):
     def reject(self) -> None:
         self.bench.open(Reasons(self.desk))
 
-    def add(self, *, by_tree: bool = False) -> None:
-        ask_code(self, self.desk, self.desk.add, by_tree=by_tree)
+    def add(self, *, by_tree: bool = False) -> Page:
+        return code_chooser(self.desk, self.desk.add, by_tree=by_tree)
 
-    def replace(self, *, by_tree: bool = False) -> None:
+    def replace(self, *, by_tree: bool = False) -> Page:
         self.desk.open_code()
-        ask_code(self, self.desk, self.desk.replace, by_tree=by_tree)
+        return code_chooser(self.desk, self.desk.replace, by_tree=by_tree)
 
-    def ask_find(self) -> None:
+    def find_form(self) -> Form:
         view = self.view
 
         def find(words: str) -> str:
             self.sought = words or self.sought
             return f"{view.find(self.sought)} Press . for the next, and , for the previous."
 
-        self.bench.open(TextPrompt("Find which words in this chart's notes?", find))
+        return text_form("find in this chart's notes", "Words", find)
 
-    def ask_comment(self) -> None:
+    def comment_form(self) -> Form:
         code = self.desk.open_code()
         old = notes.comment(self.desk.store, code.commented.annotation.comment_id)
-        question = f"Comment on {code.key[1]} {layout.title(self.desk, code)}"
-        self.bench.open(TextPrompt(question, self.desk.comment, old))
+        title = layout.title(self.desk, code)
+        return text_form(f"comment on {code.key[1]}", "Comment", self.desk.comment, old, title)
 
-    def ask_jump(self) -> None:
-        self.bench.open(
-            TextPrompt("Go to which chart, or the chart of which note?", self.desk.jump)
-        )
+    def jump_form(self) -> Form:
+        return text_form("go to a chart", "Chart or note", self.desk.jump)
 
     def history(self) -> None:
         code = self.desk.open_code().key[1]

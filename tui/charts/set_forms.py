@@ -1,4 +1,4 @@
-"""The short runs of questions behind starting an annotation set and exporting it."""
+"""The forms that start an annotation set and export it."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -7,17 +7,21 @@ from icdesk.db import limits, names
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import AnnotationSet, CodeStatus, Corpus
 from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
 from icdesk.engine.charts.formats.exporting import EvidenceFormat, ExportReport, export_evidence
 from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks.formats.statuses import CODE_STATUS_GROUPS
 from icdesk.engine.runtime import jobs
-from icdesk.tui.widgets.dialogs import Menu, TextPrompt, ask_file_to_write
+from icdesk.tui.widgets.fields import Choice, OutputField, TextField
+from icdesk.tui.widgets.form import Form
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.tasks import SlowTask
 
+_USUAL_CODE_SET = "icd10cm"
 _SUFFIXES = {EvidenceFormat.CSV: "csv", EvidenceFormat.JSONL: "jsonl", EvidenceFormat.MDACE: "json"}
 _FINAL = CODE_STATUS_GROUPS["final"]
-_EXPORTS = {
+_EXPORTS: dict[str, tuple[EvidenceFormat, Collection[CodeStatus]]] = {
     "every code as CSV, rejected and undecided ones too": (EvidenceFormat.CSV, ()),
     "the final codes as CSV: accepted, without evidence, or imported": (EvidenceFormat.CSV, _FINAL),
     "the whole set as JSON Lines": (EvidenceFormat.JSONL, ()),
@@ -29,14 +33,14 @@ def job_name(annotation_set: AnnotationSet) -> str:
     return Suggest(annotation_set.corpus.name, "", annotation_set.name).job_name
 
 
-def ask_suggest(page: Page) -> None:
+def suggest_form(page: Page) -> Form:
     def start(corpus: Corpus, codes: str, name: str) -> None:
         jobs.start(page.bench.store, Suggest(corpus.name, codes, name), page.bench.user)
 
-    _ask_set(page, "suggested", start)
+    return _new_set_form(page, "suggest codes", "suggested", start)
 
 
-def ask_empty_set(page: Page) -> None:
+def empty_set_form(page: Page) -> Form:
     store = page.bench.store
 
     def start(corpus: Corpus, codes: str, name: str) -> None:
@@ -44,47 +48,50 @@ def ask_empty_set(page: Page) -> None:
             raise IcdeskError(f"{corpus.name}:{name} exists. Open it, or give another name.")
         annotation_sets.ensure(store, corpus, name, [catalog.code_set(store, codes)])
 
-    _ask_set(page, page.bench.user, start)
+    return _new_set_form(page, "start an empty annotation set", page.bench.user, start)
 
 
-def _ask_set(page: Page, default: str, start: Callable[[Corpus, str, str], None]) -> None:
-    bench = page.bench
-    corpora = {corpus.name: corpus for corpus in notes.all_corpora(bench.store)}
+def _new_set_form(
+    page: Page, heading: str, default_name: str, start: Callable[[Corpus, str, str], None]
+) -> Form:
+    store = page.bench.store
+    corpora = {corpus.name: corpus for corpus in notes.all_corpora(store)}
     if not corpora:
         raise IcdeskError("There are no notes yet. Add some with `icdesk notes import`.")
+    corpus = Choice("Notes", corpora)
+    codes = Choice("Code set", {name: name for name in catalog.names(store)}, _USUAL_CODE_SET)
+    name = TextField("Name", default_name, "The name of the annotation set.")
 
-    def with_corpus(corpus: Corpus) -> None:
-        choices = {name: name for name in catalog.names(bench.store)}
-        bench.open(Menu("code with", choices, lambda codes: with_codes(corpus, codes)))
-
-    def with_codes(corpus: Corpus, codes: str) -> None:
-        def with_name(name: str) -> None:
-            if not name or ":" in name:
+    def submit() -> None:
+        with name.checking():
+            if not name.text or ":" in name.text:
                 raise IcdeskError("Nothing was started. Give the set a name, without a colon.")
-            limits.check_name(name, "Nothing was started")
-            start(names.current(bench.store, corpus), codes, name)
-            page.show_new(Suggest(corpus.name, codes, name).job_name)
+            limits.check_name(name.text, "Nothing was started")
+            start(names.current(store, corpus.value), codes.value, name.text)
+        page.show_new(Suggest(corpus.value.name, codes.value, name.text).job_name)
 
-        bench.open(TextPrompt("Name the annotation set.", with_name, default))
-
-    bench.open(Menu("which notes", corpora, with_corpus))
+    return Form(heading, [corpus, codes, name], submit)
 
 
-def ask_export(page: Page, annotation_set: AnnotationSet) -> None:
-    bench = page.bench
+def export_form(annotation_set: AnnotationSet) -> Form:
+    contents = Choice("Contents", _EXPORTS)
+    stem = f"{annotation_set.corpus.name}-{annotation_set.name}"
+    file = OutputField("File", lambda: f"{stem}.{_SUFFIXES[contents.value[0]]}")
 
-    def with_format(format_: EvidenceFormat, statuses: Collection[CodeStatus]) -> None:
-        def write(path: Path) -> str:
-            now = names.current(bench.store, annotation_set)
+    def start() -> SlowTask[str]:
+        path, (format_, statuses) = file.writable_path, contents.value
+
+        def export(store: Store) -> str:
+            current = names.current(store, annotation_set)
             report = export_evidence(
-                bench.store, now.corpus.name, now.name, path, format=format_, statuses=statuses
+                store, current.corpus.name, current.name, path, format=format_, statuses=statuses
             )
             return _summary(report, path)
 
-        name = f"{annotation_set.corpus.name}-{annotation_set.name}.{_SUFFIXES[format_]}"
-        ask_file_to_write(page, "Export to which file? It will quote the notes.", name, write)
+        return SlowTask(f"Exporting {annotation_set.label}", export)
 
-    bench.open(Menu("export", _EXPORTS, lambda choice: with_format(*choice)))
+    fields = [contents, file, file.if_exists]
+    return Form(f"export {annotation_set.label}", fields, start, "The file will quote the notes.")
 
 
 def _summary(report: ExportReport, path: Path) -> str:

@@ -7,14 +7,19 @@ from pathlib import Path
 
 from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.codesets import catalog
+from icdesk.db.store import Store
+from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats.importing import ImportReport, MapImport, import_map
 from icdesk.engine.crosswalks.formats.links import ColumnRole
 from icdesk.engine.crosswalks.propose.options import job_name
 from icdesk.engine.files.columns import UnreadColumnsError
-from icdesk.tui.widgets.dialogs import Menu, TextPage, TextPrompt, ask_file_to_read, paragraphs
-from icdesk.tui.widgets.keys import keys, slow
+from icdesk.tui.crosswalks.forms import code_set_choices
+from icdesk.tui.widgets.dialogs import TextPage, paragraph_page, paragraphs
+from icdesk.tui.widgets.fields import Choice, PathField, TextField
+from icdesk.tui.widgets.form import Form
+from icdesk.tui.widgets.keys import keys
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.tasks import SlowTask
 
 _MOST_ROWS_SHOWN = 200
 _ROLES = {"decisions, to go on reviewing": Role.WORKING, "a reference": Role.REFERENCE}
@@ -23,125 +28,138 @@ _COLUMN_ROLES = {
     "an alternative target (OR)": ColumnRole.OR,
 } | {role.value: role for role in ColumnRole if role not in (ColumnRole.AND, ColumnRole.OR)}
 
+DryRun = ImportReport | IcdeskError
+
+
+class ImportForm(Form):
+    """Into the given map or a new one. Its previews open over it, and go back to it."""
+
+    def __init__(self, home: Page, map_: Map | None) -> None:
+        self._home = home
+        into = {map_.name: map_} if map_ and map_.role is not Role.FROZEN else {}
+        self._file = PathField(
+            "File", hint="A table, GEM, WHO map, SSSOM, ConceptMap or Usagi file."
+        )
+        self._into: Choice[Map | None] = Choice("Into", {**into, "a new map": None})
+        self._source, self._target = code_set_choices(home)
+        self._role = Choice("As", _ROLES)
+        self._map_name = TextField("Name", lambda: Path(self._file.text).stem)
+        for_new_map = [
+            field.only_if(lambda: self._into.value is None)
+            for field in (self._source, self._target, self._role, self._map_name)
+        ]
+        super().__init__(
+            "import a map",
+            [self._file, self._into, *for_new_map],
+            lambda: self.preview(self._request()),
+            "You see what would change before anything is imported.",
+            stays_open=True,
+        )
+
+    def preview(self, request: MapImport) -> SlowTask[DryRun]:
+        user = self.bench.user
+
+        def dry_run(store: Store) -> DryRun:
+            try:
+                return import_map(store, replace(request, dry_run=True), user)
+            except IcdeskError as refusal:
+                return refusal
+
+        def show(outcome: DryRun) -> Page:
+            if isinstance(outcome, ImportReport):
+                return ImportPreview(self, request, outcome)
+            if isinstance(outcome, UnreadColumnsError):
+                return UnreadColumns(request, outcome, self.preview)
+            # A refusal lists rows, for which there is no room beside a field.
+            return paragraph_page("the file cannot be imported", str(outcome).split("\n"))
+
+        return SlowTask(f"Reading {request.path.name}", dry_run, show, summary=None)
+
+    def import_file(self, request: MapImport, previewed: ImportReport) -> SlowTask[ImportReport]:
+        user = self.bench.user
+
+        def show(report: ImportReport) -> str:
+            self.close()
+            self._home.show_new(job_name(request.name))
+            return report.headline
+
+        return SlowTask(
+            f"Importing {request.path.name}",
+            lambda store: import_map(store, request, user, previewed),
+            show,
+            lambda report: report.headline,
+        )
+
+    def _request(self) -> MapImport:
+        path = self._file.existing_path
+        if map_ := self._into.value:
+            return MapImport(map_.name, path, map_.source.name, map_.target.name, map_.role)
+        name, role = self._map_name.text, self._role.value
+        source, target = self._source.value, self._target.value
+        with self._map_name.checking():
+            map_names.check_names(self.bench.store, name, source, target, role)
+        return MapImport(name, path, source, target, role)
+
 
 class ImportPreview(TextPage):
     KEYS = (
-        slow(keys("enter", "import the file", lambda page: page.confirm(), "import")),
-        slow(
-            keys(
-                "o", "overwrite or keep rows that differ", lambda p: p.switch(), "overwrite or keep"
-            )
-        ),
+        keys("enter", "import the file", lambda page: page.confirm(), "import"),
+        keys("o", "overwrite or keep rows that differ", lambda p: p.switch(), "overwrite or keep"),
         *TextPage.KEYS,
     )
 
-    def __init__(self, below: Page, request: MapImport, report: ImportReport) -> None:
+    def __init__(self, form: ImportForm, request: MapImport, report: ImportReport) -> None:
         mode = "overwriting" if request.overwrite else "keeping"
         lines = list(report.lines(_MOST_ROWS_SHOWN))
         heading = f"preview for {request.name}, {mode} rows that differ"
         super().__init__(heading, cache(lambda width: paragraphs(lines, width)))
-        self._below = below
-        self._request = request
-        self._report = report
+        self._form, self._request, self._report = form, request, report
 
-    def switch(self) -> None:
+    def switch(self) -> object:
         self.close()
-        _preview(self._below, replace(self._request, overwrite=not self._request.overwrite))
+        return self._form.preview(replace(self._request, overwrite=not self._request.overwrite))
 
-    def confirm(self) -> str:
+    def confirm(self) -> object:
         self.close()
-        bench = self._below.bench
-        report = import_map(bench.store, self._request, bench.user, self._report)
-        self._below.show_new(job_name(self._request.name))
-        return report.headline
+        return self._form.import_file(self._request, self._report)
 
 
 class UnreadColumns(TextPage):
     KEYS = (
-        slow(keys("w", "leave these columns unread", lambda p: p.waive(), "ignore these columns")),
-        keys("r", "read a column, in a role", lambda page: page.ask_role(), "read a column"),
+        keys("w", "leave these columns unread", lambda p: p.ignore(), "ignore these columns"),
+        keys("r", "read a column, in a role", lambda page: page.role_form(), "read a column"),
         *TextPage.KEYS,
     )
 
-    def __init__(self, below: Page, request: MapImport, refusal: UnreadColumnsError) -> None:
+    def __init__(
+        self,
+        request: MapImport,
+        refusal: UnreadColumnsError,
+        preview: Callable[[MapImport], object],
+    ) -> None:
         first, *rest = str(refusal).split("\n")
         # The refusal's last lines name options, which keys replace here.
         lines = [first, *(line for line in rest if line.startswith(" "))]
         lines.append("Press r to read a column, or w to see the import without them.")
         super().__init__("columns that are not read", lambda width: paragraphs(lines, width))
-        self._below = below
-        self._request = request
-        self._columns = refusal.columns
+        self._request, self._columns, self._preview = request, refusal.columns, preview
 
-    def waive(self) -> None:
+    def ignore(self) -> object:
         self.close()
         chosen = self._request.columns
         columns = replace(chosen, ignored=chosen.ignored + self._columns)
-        _preview(self._below, replace(self._request, columns=columns))
+        return self._preview(replace(self._request, columns=columns))
 
-    def ask_role(self) -> None:
-        bench, chosen = self._below.bench, self._request.columns
+    def role_form(self) -> Form:
+        column = Choice("Column", {header: header for header in self._columns})
+        role = Choice("Holds", _COLUMN_ROLES)
 
-        def with_column(header: str) -> None:
-            def with_role(role: ColumnRole) -> None:
-                self.close()
-                columns = replace(chosen, named=(*chosen.named, (role, header)))
-                _preview(self._below, replace(self._request, columns=columns))
+        def read() -> object:
+            form.close()
+            self.close()
+            chosen = self._request.columns
+            columns = replace(chosen, named=(*chosen.named, (role.value, column.value)))
+            return self._preview(replace(self._request, columns=columns))
 
-            bench.open(Menu(f"read {header} as", _COLUMN_ROLES, with_role))
-
-        bench.open(Menu("read which column", {c: c for c in self._columns}, with_column))
-
-
-def ask_import(page: Page, map_: Map | None) -> None:
-    """Into the given map or a new one. Without a map, or with a frozen one, into a new one."""
-    bench = page.bench
-
-    def into(map_: Map, path: Path) -> None:
-        _preview(page, MapImport(map_.name, path, map_.source.name, map_.target.name, map_.role))
-
-    def with_path(path: Path) -> None:
-        if map_ is None or map_.role is Role.FROZEN:
-            _ask_new_map(page, path)
-            return
-        choices: dict[str, Callable[[], None]] = {
-            map_.name: lambda: into(map_, path),
-            "a new map": lambda: _ask_new_map(page, path),
-        }
-        bench.open(Menu("import into", choices, lambda choice: choice()))
-
-    question = "Import which file? A table, GEM, WHO map, SSSOM, FHIR ConceptMap or Usagi file."
-    ask_file_to_read(page, question, with_path)
-
-
-def _ask_new_map(page: Page, path: Path) -> None:
-    bench = page.bench
-    sets = {name: name for name in catalog.names(bench.store)}
-
-    def with_source(source: str) -> None:
-        bench.open(Menu("it maps to", sets, lambda to: with_sets(MapImport("", path, source, to))))
-
-    def with_sets(request: MapImport) -> None:
-        bench.open(Menu("import as", _ROLES, lambda role: with_role(replace(request, role=role))))
-
-    def with_role(request: MapImport) -> None:
-        def with_name(name: str) -> None:
-            _preview(page, replace(request, name=name))
-
-        bench.open(TextPrompt("Name the map.", with_name, path.stem))
-
-    bench.open(Menu("it maps from", sets, with_source))
-
-
-def _preview(page: Page, request: MapImport) -> None:
-    bench = page.bench
-    try:
-        report = import_map(bench.store, replace(request, dry_run=True), bench.user)
-    except UnreadColumnsError as unread:
-        bench.open(UnreadColumns(page, request, unread))
-    except IcdeskError as refusal:
-        # A refusal lists rows, which the message line has no room for.
-        lines = str(refusal).split("\n")
-        bench.open(TextPage("the file cannot be imported", lambda width: paragraphs(lines, width)))
-    else:
-        bench.open(ImportPreview(page, request, report))
+        form = Form("read a column", [column, role], read)
+        return form

@@ -4,38 +4,42 @@ from rich.text import Text
 
 from icdesk.db.codesets.codes import Code, TermKind
 from icdesk.db.crosswalks import advice, maps
+from icdesk.db.crosswalks.queues import Queue
 from icdesk.db.crosswalks.rows import Role, Row, RowState, Status
 from icdesk.engine.codesets.context import context, differing_words
+from icdesk.engine.crosswalks.formats.statuses import STATUS_GROUPS
 from icdesk.engine.crosswalks.review import blind
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.crosswalks.review.states import codes_of
-from icdesk.tui.crosswalks.forms import queue_label
 from icdesk.tui.widgets.code_lines import notes, path
 from icdesk.tui.widgets.dialogs import pointed
 from icdesk.tui.widgets.lines import (
     ALERT,
     Lines,
+    Scroller,
     bar,
     beside,
     fitted,
     packed,
     plain,
     rule,
-    window,
     wrap,
 )
 from icdesk.tui.widgets.team import notice_lines
 
 _SIDE_BY_SIDE_FROM = 140
 _SCORE_WIDTH = 14
+_TWO_LINE_TERMS_FROM_HEIGHT = 34
+_MOST_CANDIDATE_LINES = 16
+_CELLS_FOR_A_SIBLING = 26
 
 
-def draw(desk: Desk, job_line: str, width: int, height: int) -> Lines:
+def draw(desk: Desk, scroller: Scroller, job_line: str, width: int, height: int) -> Lines:
     top = [_header(desk, width), *(wrap(job_line, width, 1) if job_line else [])]
     row = desk.row
     if row is None:
         return [*top, Text(), *wrap(_why_empty(desk), width), *_left_to_others(desk, width)]
-    top += _source(desk, row, width, 2 if height >= 34 else 1)
+    top += _source(desk, row, width, 2 if height >= _TWO_LINE_TERMS_FROM_HEIGHT else 1)
     top += _team(desk, row, width)
     top += model_says(desk, row, width, height // 11)
     bottom = _entry(desk, row, width)
@@ -43,12 +47,24 @@ def draw(desk: Desk, job_line: str, width: int, height: int) -> Lines:
     if width >= _SIDE_BY_SIDE_FROM:
         left = width * 3 // 5
         about = _about(desk, row, width - left - 3, 3)
-        middle = beside(_candidates(desk, row, left, room), about[:room], left)
+        middle = beside(_candidates(desk, row, scroller, left, room), about[:room], left)
     else:
-        share = room // 3
-        listing = _candidates(desk, row, width, room - share)
-        middle = fitted(listing, min(room - share, 16)) + _about(desk, row, width, 1 + room // 24)
+        list_height = min(room - room // 3, _MOST_CANDIDATE_LINES)
+        listing = _candidates(desk, row, scroller, width, list_height)
+        middle = fitted(listing, list_height) + _about(desk, row, width, 1 + room // 24)
     return [*top, *fitted(middle, room), *bottom]
+
+
+def queue_label(queue: Queue) -> str:
+    group = next(name for name, statuses in STATUS_GROUPS.items() if statuses == queue.statuses)
+    parts = [
+        queue.order.value,
+        group if group != "all" else "",
+        f"chapter {queue.chapter}" if queue.chapter else "",
+        f'"{queue.text}"' if queue.text else "",
+        f"sample of {len(queue.only)}" if queue.only else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def reasons(row: Row, code: Code, width: int, most: int | None) -> Lines:
@@ -84,15 +100,15 @@ def _source(desk: Desk, row: Row, width: int, most: int) -> Lines:
     status = f"{state.status} by {state.decided_by}" if state.decided_by else state.status.value
     usage = "" if code.usage is None else f"used {code.usage:,}x, "
     style = "bold" if state.status.is_decided else ALERT
-    standing = plain(usage + status, "" if state.status is Status.PROPOSED else style)
-    siblings = [_sibling(other) for other in desk.siblings(width // 26)]
+    status_text = plain(usage + status, "" if state.status is Status.PROPOSED else style)
+    siblings = [_sibling(other) for other in desk.siblings(width // _CELLS_FOR_A_SIBLING)]
     extras = {
         "terms     ": "; ".join(about.texts(TermKind.INCLUSION) + about.texts(TermKind.INDEX)),
         "siblings  ": "; ".join(siblings),
         "comment   ": state.comment,
     }
     return [
-        rule(code.value, width, standing),
+        rule(code.value, width, status_text),
         *wrap(plain(code.title, "bold"), width, 3),
         *path(about, width, 2),
         *(line for k, text in extras.items() if text for line in wrap(text, width, most, label=k)),
@@ -144,12 +160,12 @@ def _sibling(row: Row) -> str:
     return f"{row.source.value} > {row.entry or 'nothing'}{mark}"
 
 
-def _candidates(desk: Desk, row: Row, width: int, height: int) -> Lines:
+def _candidates(desk: Desk, row: Row, scroller: Scroller, width: int, height: int) -> Lines:
     chosen = codes_of(desk.pending)
     scores = {candidate.code: candidate.confidence for candidate in row.candidates}
     pad = max((len(code.value) for code in desk.options), default=0)
     items = []
-    for index, code in enumerate(desk.options[: desk.cursor + height]):
+    for index, code in enumerate(desk.options):
         is_rejected = code.value in row.state.rejected
         mark = "x" if is_rejected else "*" if code.value in chosen else " "
         label = f"{index + 1 if index < 9 else ' '} {mark} {code.value:<{pad}} "
@@ -162,9 +178,15 @@ def _candidates(desk: Desk, row: Row, width: int, height: int) -> Lines:
             lines[0].append(f" {bar(scores[code.value])} {_confidence(row, scores[code.value])}")
         items.append(pointed(lines, index == desk.cursor))
     is_score = row.proposal is not None and not row.proposal.calibrated
-    note = plain("scores, not calibrated for these systems" if is_score else "")
+    shown = scroller.visible(items, desk.cursor, height - 1)
+    remarks = [
+        f"{scroller.first} above" if scroller.first else "",
+        f"{scroller.hidden_below} below" if scroller.hidden_below else "",
+        "scores, not calibrated for these systems" if is_score else "",
+    ]
+    note = plain("; ".join(filter(None, remarks)))
     place = f" {desk.cursor + 1}/{len(desk.options)}" if desk.options else ": none"
-    return [rule(f"candidates{place}", width, note), *window(items, desk.cursor, height - 1)]
+    return [rule(f"candidates{place}", width, note), *shown]
 
 
 def _about(desk: Desk, row: Row, width: int, most: int) -> Lines:

@@ -1,119 +1,100 @@
-"""The questions behind recoding a data file with a map, and chaining two maps."""
+"""The forms that recode a data file with a map, and chain two maps."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.compose.compose import compose
-from icdesk.engine.crosswalks.propose.options import job_name
 from icdesk.engine.crosswalks.recode.apply import UnsplitListsError, apply_map, summary_lines
 from icdesk.engine.crosswalks.recode.mixed_systems import Mixed, MixedSystemsError
 from icdesk.engine.crosswalks.recode.options import Many
-from icdesk.tui.widgets.dialogs import (
-    Menu,
-    TextPage,
-    TextPrompt,
-    ask_file_to_read,
-    ask_file_to_write,
-    paragraphs,
-)
+from icdesk.tui.crosswalks.forms import new_map_task
+from icdesk.tui.widgets.dialogs import paragraph_page
+from icdesk.tui.widgets.fields import Choice, FieldError, OutputField, PathField, TextField
+from icdesk.tui.widgets.form import Form
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.tasks import SlowTask
 
-_POLICIES = {
-    "the whole entry in one cell": Many.JOIN,
-    "its first alternative": Many.FIRST,
-    "nothing": Many.BLANK,
-    "a row for each target": Many.ROWS,
+_SEVERAL_TARGETS = {
+    "write the whole entry in one cell": Many.JOIN,
+    "write its first alternative": Many.FIRST,
+    "write nothing": Many.BLANK,
+    "write a row for each target": Many.ROWS,
 }
+_LISTS = {"a cell holds one code": False, "recode each code of a list": True}
 
 
-@dataclass(frozen=True, slots=True)
-class _Recoding:
-    map: Map
-    path: Path
-    output: Path
-    columns: list[str]
-    many: Many
-    where: str | None = None
-    mixed: Mixed = Mixed.REFUSE
-    split: bool = False
+def recode_form(map_: Map) -> Form:
+    mixed_systems = {
+        "stop if the file mixes code systems": Mixed.REFUSE,
+        "leave codes of another system blank": Mixed.BLANK,
+        f"recode them all as {map_.source.system.label}": Mixed.RECODE,
+    }
+    file = PathField("File", hint="A CSV or TSV file.")
+    columns = TextField("Columns", "code", "Those that hold codes, with commas between them.")
+    several = Choice("Several targets", _SEVERAL_TARGETS)
+    rows = TextField("Only rows with", hint="Such as version=9. Leave it empty for all rows.")
+    other_systems = Choice("Other systems", mixed_systems)
+    lists = Choice("Lists in cells", _LISTS)
+    output = OutputField("Write to", lambda: f"{Path(file.text).stem or 'data'}-recoded.csv")
 
+    def start() -> SlowTask[list[str]]:
+        path, destination = file.existing_path, output.writable_path
+        names = [name.strip() for name in columns.text.split(",")]
+        many, where, mixed, split = several.value, rows.text, other_systems.value, lists.value
 
-def ask_apply(page: Page, map_: Map) -> None:
-    bench = page.bench
+        def recode(store: Store) -> list[str]:
+            try:
+                applied = apply_map(
+                    store,
+                    map_,
+                    path,
+                    destination,
+                    names,
+                    many=many,
+                    where=where or None,
+                    mixed=mixed,
+                    split=split,
+                )
+            except MixedSystemsError as error:
+                if error.selection:
+                    remedy = f"Type {error.selection} to recode only those rows."
+                    raise FieldError(rows, f"{error.finding} {remedy}") from error
+                remedy = "Choose what to do with such codes."
+                raise FieldError(other_systems, f"{error.finding} {remedy}") from error
+            except UnsplitListsError as error:
+                problem = "The cells list several codes. Choose to recode each code of a list."
+                raise FieldError(lists, problem) from error
+            return [*summary_lines(applied), f"See {destination}."]
 
-    def with_file(path: Path) -> None:
-        question = "Which columns hold codes? Put commas between their names."
-        bench.open(TextPrompt(question, lambda names: with_columns(path, names.split(",")), "code"))
-
-    def with_columns(path: Path, columns: list[str]) -> None:
-        heading = "for a source with several targets, write"
-        bench.open(Menu(heading, _POLICIES, lambda many: with_policy(path, columns, many)))
-
-    def with_policy(path: Path, columns: list[str], many: Many) -> None:
-        def write(output: Path) -> None:
-            names = [column.strip() for column in columns]
-            _recode(page, _Recoding(map_, path, output, names, many))
-
-        ask_file_to_write(page, "Write to which file?", f"{path.stem}-recoded.csv", write)
-
-    ask_file_to_read(page, "Recode which CSV or TSV file? Only decided rows are used.", with_file)
-
-
-def _recode(page: Page, job: _Recoding) -> None:
-    """Asks about a mixed column, or lists in cells, only when the file turns out to have them."""
-    bench = page.bench
-
-    def offer(heading: str, choices: dict[str, _Recoding | None]) -> None:
-        bench.open(Menu(heading, choices, lambda chosen: _recode(page, chosen) if chosen else None))
-
-    splitting = {"recode each code of a list": replace(job, split=True)}
-    try:
-        applied = apply_map(
-            *(bench.store, job.map, job.path, job.output, job.columns),
-            many=job.many,
-            where=job.where,
-            mixed=job.mixed,
-            split=job.split,
+        return SlowTask(
+            f"Recoding {path.name}",
+            recode,
+            lambda lines: paragraph_page("recoded", lines),
+            " ".join,
         )
-    except MixedSystemsError as error:
-        offer("this file mixes code systems", _ways_to_unmix(job, error))
-        return
-    except UnsplitListsError:
-        offer("the cells list several codes", {**splitting, "recode nothing": None})
-        return
-    lines = [*summary_lines(applied), f"See {job.output}."]
-    bench.open(TextPage("recoded", lambda width: paragraphs(lines, width)))
-    if applied.unsplit_lists:
-        heading = f"cells that list several codes: {applied.unsplit_lists:,}"
-        offer(heading, {**splitting, "leave them unknown": None})
+
+    fields = [file, columns, several, rows, other_systems, lists, output, output.if_exists]
+    return Form(f"recode a file with {map_.name}", fields, start, "Only decided rows are used.")
 
 
-def _ways_to_unmix(job: _Recoding, error: MixedSystemsError) -> dict[str, _Recoding | None]:
-    ways: dict[str, _Recoding | None] = {f"recode nothing. {error.finding}": None}
-    if error.selection:
-        ways[f"recode only the rows with {error.selection}"] = replace(job, where=error.selection)
-    if job.mixed is Mixed.REFUSE:
-        ways["leave such codes blank"] = replace(job, mixed=Mixed.BLANK)
-    ways[f"recode them all as {job.map.source.system.label}"] = replace(job, mixed=Mixed.RECODE)
-    return ways
-
-
-def ask_compose(page: Page, first: Map) -> None:
-    bench = page.bench
-    onward = {m.name: m for m in maps.all_maps(bench.store) if m.source == first.target}
+def compose_form(page: Page, first: Map) -> Form:
+    user = page.bench.user
+    onward = {m.name: m for m in maps.all_maps(page.bench.store) if m.source == first.target}
     if not onward:
         raise IcdeskError(f"No map starts from {first.target.name}. Make or import one first.")
+    second = Choice("Go on with", onward)
+    name = TextField("New map's name", lambda: f"{first.source.name}-{second.value.target.name}")
 
-    def with_second(second: Map) -> None:
-        def with_name(name: str) -> str:
-            composed = compose(bench.store, name, [first, second], Role.WORKING, bench.user)
-            page.show_new(job_name(name))
-            return str(composed)
+    def start() -> SlowTask[object]:
+        links, new_name = [first, second.value], name.text
+        with name.checking():
+            map_names.check_new_name(new_name)
+        return new_map_task(
+            page, new_name, lambda store: compose(store, new_name, links, Role.WORKING, user)
+        )
 
-        name = f"{first.source.name}-{second.target.name}"
-        bench.open(TextPrompt("Name the new map.", with_name, name))
-
-    bench.open(Menu(f"go on from {first.name} with", onward, with_second))
+    return Form(f"chain {first.name} with another map", [second, name], start)

@@ -13,17 +13,18 @@ from icdesk.engine.crosswalks.review import blind, llm_advice
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.runtime import jobs
 from icdesk.tui.crosswalks import layout
-from icdesk.tui.crosswalks.bulk_accept import ask_bulk
-from icdesk.tui.crosswalks.forms import ask_export, ask_queue
+from icdesk.tui.crosswalks.bulk_accept import bulk_accept_page
+from icdesk.tui.crosswalks.forms import export_form, queue_form
+from icdesk.tui.crosswalks.team_forms import team_menu
 from icdesk.tui.widgets.code_lines import everything
 from icdesk.tui.widgets.code_search import Search, Tree
-from icdesk.tui.widgets.dialogs import HELP, TextPage, TextPrompt
+from icdesk.tui.widgets.dialogs import HELP, TextPage
+from icdesk.tui.widgets.form import Form, text_form
 from icdesk.tui.widgets.history import history_page, reversal_message
 from icdesk.tui.widgets.job_watch import JobWatch
 from icdesk.tui.widgets.keys import DIGITS, Key, cursor_keys, keys
-from icdesk.tui.widgets.lines import Lines, rule, wrap
+from icdesk.tui.widgets.lines import Lines, Scroller, rule, wrap
 from icdesk.tui.widgets.page import Page
-from icdesk.tui.widgets.team import ask_team
 
 _RELATIONS = {
     "=": Relation.EQUIVALENT,
@@ -57,12 +58,12 @@ class ReviewPage(Page):
         keys("U", "redo", lambda p: reversal_message("Redid", p.desk.redo())),
         keys("t", "browse the target tree", lambda p: p.browse(), "tree"),
         keys("f", "flag the row for later, or unflag it", lambda p: p.desk.flag(), "flag"),
-        keys("c", "comment on the row", lambda p: p.ask_comment(), "comment"),
+        keys("c", "comment on the row", lambda p: p.comment_form(), "comment"),
         keys("i", "read all about the source and the candidate", lambda p: p.details(), "details"),
         keys("H", "history of the row", lambda p: p.history(), "history"),
-        keys("s", "order and filter the queue", lambda p: ask_queue(p, p.desk), "queue"),
-        keys("g", "go to a source code", lambda p: p.ask_jump(), "go to"),
-        keys("B", "bulk accept, or take a batch back", lambda p: ask_bulk(p, p.desk)),
+        keys("s", "order and filter the queue", lambda p: queue_form(p.desk), "queue"),
+        keys("g", "go to a source code", lambda p: p.jump_form(), "go to"),
+        keys("B", "bulk accept, or take a batch back", lambda p: bulk_accept_page(p.desk)),
         keys(
             "A", "ask the language model about the row, in the background", lambda p: p.ask_model()
         ),
@@ -72,9 +73,9 @@ class ReviewPage(Page):
         keys(
             "T",
             "team: conflicts, agreement, double review, chapters",
-            lambda p: ask_team(p, p.desk),
+            lambda p: team_menu(p.desk),
         ),
-        keys("e", "export the map", lambda p: ask_export(p, p.desk.map), "export"),
+        keys("e", "export the map", lambda p: export_form(p.desk.map), "export"),
         keys("q", "back to the home screen", Page.close, "back"),
         HELP,
     )
@@ -82,6 +83,7 @@ class ReviewPage(Page):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
+        self._scroller = Scroller()
         self._watch = self._job_watch()
         desk.start_leasing()
         self.poll()
@@ -90,7 +92,7 @@ class ReviewPage(Page):
         self.desk.leave()
 
     def body(self, width: int, height: int) -> Lines:
-        return layout.draw(self.desk, self._watch.line, width, height)
+        return layout.draw(self.desk, self._scroller, self._watch.line, width, height)
 
     def poll(self) -> bool:
         # The row is never swapped under the reviewer's hands: they decide on what they see.
@@ -127,15 +129,13 @@ class ReviewPage(Page):
         desk = self.desk
         self.bench.open(Tree(desk.store, desk.map.target, desk.bring_in, desk.highlighted))
 
-    def ask_comment(self) -> None:
+    def comment_form(self) -> Form:
         row = self.desk.open_row()
-        question = f"Comment on {row.source.value} {row.source.title}"
-        self.bench.open(TextPrompt(question, self.desk.comment, row.state.comment))
+        heading = f"comment on {row.source.value}"
+        return text_form(heading, "Comment", self.desk.comment, row.state.comment, row.source.title)
 
-    def ask_jump(self) -> None:
-        self.bench.open(
-            TextPrompt(f"Go to which {self.desk.map.source.label} code?", self.desk.jump)
-        )
+    def jump_form(self) -> Form:
+        return text_form(f"go to a code of {self.desk.map.source.label}", "Code", self.desk.jump)
 
     def history(self) -> None:
         source = self.desk.open_row().source.value

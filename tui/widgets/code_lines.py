@@ -19,10 +19,12 @@ def code_label(code: Code) -> str:
 
 
 def path(about: CodeContext, width: int, most: int | None = None) -> Lines:
-    """The ancestors. Where they do not fit, the furthest are left out."""
-    steps = [code_label(code) if code.kind is Kind.CODE else code.title for code in about.ancestors]
+    """The titled ancestors. Where they do not fit, the furthest are left out."""
+    # A heading without a title would only repeat the start of the code.
+    titled = [code for code in about.ancestors if code.title != code.value]
+    steps = [code_label(code) if code.kind is Kind.CODE else code.title for code in titled]
     for first in range(len(steps)):
-        text = " > ".join(["…"] * bool(first) + steps[first:])
+        text = " > ".join(["…", *steps[first:]] if first else steps)
         is_last = first == len(steps) - 1
         lines = wrap(text, width, most if is_last else None, label="under     ")
         if most is None or len(lines) <= most:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 
+from textual.app import ComposeResult
+
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, CodeSet, Kind
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.context import context
 from icdesk.tui.widgets.code_lines import code_label, notes, path
-from icdesk.tui.widgets.dialogs import BACK, CANCEL, HELP, Field, ListPage
+from icdesk.tui.widgets.dialogs import BACK, CANCEL, HELP, ListPage
 from icdesk.tui.widgets.keys import cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, fitted, rule, wrap
+from icdesk.tui.widgets.text_input import TextInput
 
 _SEARCH_RESULTS = 60
 _PREVIEW_LINES = 5
@@ -96,7 +99,9 @@ class Tree(CodeList):
         self.cursor = self.codes.index(current) if current in self.codes and current else 0
 
 
-class Search(Field, CodeList):
+class Search(CodeList):
+    DEFAULT_CSS = "Search TextInput { margin: 0 2; }"
+    AUTO_FOCUS = "TextInput"
     KEYS = (
         cursor_keys("move", ListPage.move, letters=False),
         keys("enter", "use this code, or open it if it is a heading", CodeList.choose, "use"),
@@ -106,21 +111,37 @@ class Search(Field, CodeList):
 
     def __init__(self, store: Store, code_set: CodeSet, then: Callable[[Code], object]) -> None:
         super().__init__(f"search {code_set.label} by words or code", store, code_set, then)
+        self.input = TextInput()
 
-    def edited(self) -> None:
+    def compose(self) -> ComposeResult:
+        yield self.input
+        yield self.canvas
+
+    async def press(self, press: str) -> None:
+        if any(press in key.presses for key in self.KEYS):
+            await super().press(press)
+        else:
+            await self.input.edit(press)
+            self._search()
+
+    def paste(self, text: str) -> None:
+        self.input.insert_typed(text)
+        self._search()
+
+    def _search(self) -> None:
         self.codes = catalog.search(self.store, self.code_set, self.input.value, _SEARCH_RESULTS)
         self.cursor = 0
         if self.input.value.strip() and not self.codes:
             self.message = _NOT_FOUND
 
     def descend(self) -> None:
-        if tree := self.to_tree():
+        tree = self.to_tree()
+        if tree:
             tree.descend()
+            self.bench.open(tree)
 
     def to_tree(self) -> Tree | None:
         if not self.codes:
             return None
-        tree = Tree(self.store, self.code_set, self.then, self.codes[self.cursor])
         self.close()
-        self.bench.open(tree)
-        return tree
+        return Tree(self.store, self.code_set, self.then, self.codes[self.cursor])

@@ -11,7 +11,7 @@ class Key:
     """Characters, or Textual's names for keys that type none."""
     help: str
     action: Callable[[Any, str], object]
-    """Called with the page and the press. Text that it returns is shown as a message."""
+    """Called with the page and the press. It may return a message, a page or a task."""
     hint: str = ""
     """Its word in the footer, for the keys that earn a place there."""
     may_be_slow: bool = False

@@ -69,6 +69,29 @@ def window(items: Sequence[Lines], cursor: int, height: int) -> Lines:
     return page[:height]
 
 
+class Scroller:
+    """Shows a list of items of one or more lines, moving it only to keep the cursor's in view."""
+
+    def __init__(self) -> None:
+        self.first = 0
+        self.hidden_below = 0
+
+    def visible(self, items: Sequence[Lines], cursor: int, height: int) -> Lines:
+        def lines_of(first: int, end: int) -> int:
+            return sum(map(len, items[first:end]))
+
+        first = min(self.first, cursor)
+        while first < cursor and lines_of(first, cursor + 1) > height:
+            first += 1
+        while first > 0 and lines_of(first - 1, len(items)) <= height:
+            first -= 1
+        end = min(cursor + 1, len(items))
+        while end < len(items) and lines_of(first, end + 1) <= height:
+            end += 1
+        self.first, self.hidden_below = first, len(items) - end
+        return [line for item in items[first:end] for line in item][:height]
+
+
 def bar(share: float, width: int = 8) -> str:
     filled = round(max(0, min(1, share)) * width)
     return "#" * filled + "." * (width - filled)

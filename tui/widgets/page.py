@@ -1,67 +1,36 @@
 """The base of every screen: a grid of lines, redrawn only where it changed."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import takewhile
-from operator import eq
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import Any, ClassVar, Protocol, cast
 
-from rich.segment import Segment
-from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.geometry import Region
 from textual.message import Message
 from textual.screen import Screen
-from textual.strip import Strip
-from textual.widget import Widget
 
-from icdesk.db.errors import EXPECTED
+from icdesk.db.errors import EXPECTED, explain
+from icdesk.db.store import Store
+from icdesk.tui.widgets.canvas import Canvas
 from icdesk.tui.widgets.keys import Key
-from icdesk.tui.widgets.lines import CONSOLE, Lines, fitted, packed, plain, wrap
-
-if TYPE_CHECKING:
-    from icdesk.tui.app import Workbench
+from icdesk.tui.widgets.lines import Lines, fitted, packed, plain, wrap
+from icdesk.tui.widgets.tasks import SlowTask
 
 
-class Canvas(Widget):
-    """Sends the terminal only the cells that changed, which is what a slow link needs."""
+class Bench(Protocol):
+    """What a page needs of the app."""
 
-    DEFAULT_CSS = "Canvas { height: 1fr; }"
-    ALLOW_SELECT = False
+    store: Store
+    user: str
 
-    def __init__(self, draw: Callable[[int, int], Lines]) -> None:
-        super().__init__()
-        self._draw = draw
-        self.lines: Lines = []
+    @property
+    def page(self) -> "Page": ...
 
-    def on_resize(self) -> None:
-        self.redraw()
-        self.refresh()
+    def open(self, page: "Page") -> None: ...
 
-    def redraw(self) -> None:
-        width, height = self.size
-        if not width or not height:
-            return
-        old, self.lines = fitted(self.lines, height), fitted(self._draw(width, height), height)
-        for y, (before, after) in enumerate(zip(old, self.lines, strict=True)):
-            if before != after:
-                start, end = _changed_cells(before, after)
-                self.refresh(Region(start, y, min(end, width) - start, 1))
+    def close_page(self) -> None: ...
 
-    def render_line(self, y: int) -> Strip:
-        line = self.lines[y] if y < len(self.lines) else Text()
-        segments = (Segment(part.text, part.style or Style()) for part in line.render(CONSOLE))
-        return Strip(segments).adjust_cell_length(self.size.width, Style())
-
-
-def _changed_cells(before: Text, after: Text) -> tuple[int, int]:
-    end = max(before.cell_len, after.cell_len)
-    restyled = set(before.spans) ^ set(after.spans)
-    same = sum(takewhile(bool, map(eq, before.plain, after.plain)))
-    start = min([same, *(span.start for span in restyled)])
-    return after[:start].cell_len, end
+    def start_task(self, task: SlowTask[Any]) -> None: ...
 
 
 class Page(Screen[None]):
@@ -76,8 +45,8 @@ class Page(Screen[None]):
         self.canvas = Canvas(self._draw)
 
     @property
-    def bench(self) -> "Workbench":
-        return cast("Workbench", self.app)
+    def bench(self) -> Bench:
+        return cast("Bench", self.app)
 
     def compose(self) -> ComposeResult:
         yield self.canvas
@@ -97,16 +66,34 @@ class Page(Screen[None]):
             if press in key.presses:
                 if key.may_be_slow:
                     await self._show_working()
-                outcome = key.action(self, press)
-                if isinstance(outcome, str):
-                    self.bench.page.message = outcome
+                self.show(key.action(self, press))
                 return
+
+    def show(self, outcome: object) -> None:
+        """Act on what an action returned: a message, a page to open, or a task to run."""
+        if isinstance(outcome, str):
+            self.bench.page.message = outcome
+        elif isinstance(outcome, Page):
+            self.bench.open(outcome)
+        elif isinstance(outcome, SlowTask):
+            self.bench.start_task(outcome)
+
+    def finish(self, outcome: object) -> None:
+        """Called with what a task leads to, when it was started over this page."""
+        self.show(outcome)
+
+    def fail(self, error: Exception) -> None:
+        self.message = explain(error)
+
+    def redraw(self) -> None:
+        self.canvas.redraw()
 
     def paste(self, text: str) -> None:
         """Only a text field takes pasted text: anywhere else its letters would be commands."""
 
     def close(self) -> None:
-        self.bench.close_page()
+        if self.bench.page is self:
+            self.bench.close_page()
 
     async def _on_message(self, message: Message) -> None:
         # A page must close even if it cannot give back its lease, which then expires.

@@ -15,7 +15,7 @@ from icdesk.tui.widgets.keys import Key, cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, plain, rule, wrap
 from icdesk.tui.widgets.page import Page
 
-_CONTEXT = 60
+_CONTEXT_CHARACTERS = 60
 
 _MOVES = (
     keys("] l right", "next case", lambda page: page.go(page.place + 1), "next"),
@@ -53,7 +53,7 @@ class CasesPage(Page):
         lines = [line for side in reversed(case.sides) for line in _side(case, side, width)]
         room = height - 1 - len(summary)
         self._top = min(self._top, max(0, len(lines) - room))
-        more = "j for more  " * (self._top + room < len(lines))
+        more = "j for more  " if self._top + room < len(lines) else ""
         place = f"{more}{self.place + 1:,}/{len(self._cases):,}"
         heading = plain(self._heading, "bold")
         heading.truncate(max(width - len(place) - 8, 1), overflow="ellipsis")
@@ -133,9 +133,10 @@ def _in_context(piece: Evidence, text: str | None) -> Text:
     if text is None:
         return plain("(the note has no text)")
     begin, end = piece.extent
-    position = max(begin - _CONTEXT, 0)
-    line = Text("…" * (position > 0))
+    position = max(begin - _CONTEXT_CHARACTERS, 0)
+    line = Text("…" if position else "")
     for start, stop in piece.spans:
         line += plain(text[position:start]) + plain(f"«{text[start:stop]}»", "bold reverse")
         position = max(position, stop)
-    return line + plain(text[end : end + _CONTEXT] + "…" * (end + _CONTEXT < len(text)))
+    ellipsis = "…" if end + _CONTEXT_CHARACTERS < len(text) else ""
+    return line + plain(text[end : end + _CONTEXT_CHARACTERS] + ellipsis)

@@ -1,47 +1,64 @@
-"""The questions that lead from an annotation set to one of its reports."""
+"""The form that chooses a report on an annotation set."""
 
-from collections.abc import Callable
+from enum import Enum
+from functools import partial
 
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import AnnotationSet
-from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
 from icdesk.engine.charts.evaluate.analysis import analyze
 from icdesk.engine.charts.evaluate.comparison import compare
-from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluation
-from icdesk.tui.charts.reports.screen import EvaluationPage, ReportPage
-from icdesk.tui.widgets.dialogs import Menu
-from icdesk.tui.widgets.page import Page
+from icdesk.engine.charts.evaluate.evaluation import Evaluate
+from icdesk.engine.charts.evaluate.report import Report
+from icdesk.tui.charts.reports.screen import EvaluationPage, ReportPage, evaluation_task
+from icdesk.tui.widgets.fields import Choice, FieldError
+from icdesk.tui.widgets.form import Form
+from icdesk.tui.widgets.tasks import SlowTask
 
 
-def ask_report(page: Page, annotation_set: AnnotationSet) -> None:
-    bench, store, corpus = page.bench, page.bench.store, annotation_set.corpus.name
+class _Measure(Enum):
+    EVALUATE = "evaluate it against gold"
+    ANALYZE = "analyze its evidence"
+    ANALYZE_BESIDE = "analyze it beside a more complete set"
+    COMPARE_ON_GOLD = "compare it and another set against gold"
+    COMPARE = "compare it with another coder's set"
+
+
+_NEED_OTHER_SET = (_Measure.ANALYZE_BESIDE, _Measure.COMPARE_ON_GOLD, _Measure.COMPARE)
+_NEED_GOLD = (_Measure.EVALUATE, _Measure.COMPARE_ON_GOLD)
+
+
+def measure_form(store: Store, annotation_set: AnnotationSet) -> Form:
+    corpus, label = annotation_set.corpus.name, annotation_set.label
     corpora = sorted(notes.all_corpora(store), key=lambda found: found != annotation_set.corpus)
     labels = [other.label for found in corpora for other in annotation_sets.all_sets(store, found)]
+    others = {other: other for other in labels if other != label} or {"none": ""}
+    measure = Choice("Report", {measure.value: measure for measure in _Measure})
+    other = Choice("Other set", others).only_if(lambda: measure.value in _NEED_OTHER_SET)
+    gold = Choice("Gold", others).only_if(lambda: measure.value in _NEED_GOLD)
 
-    def ask(question: str, then: Callable[[str], None], taken: str = "") -> None:
-        others = {label: label for label in labels if label not in (annotation_set.label, taken)}
-        if not others:
-            raise IcdeskError("That needs another set. Add one with `icdesk evidence import`.")
-        bench.open(Menu(question, others, then))
+    def start() -> object:
+        other_set, gold_set = _chosen_set(other), _chosen_set(gold)
+        if gold_set and gold_set == other_set:
+            raise FieldError(gold, "That is the other set too. Choose a third set.")
+        if gold_set and not other_set:
+            request = Evaluate(corpus, label, gold_set)
+            return evaluation_task(request, partial(EvaluationPage, store, request))
+        is_comparison = measure.value in (_Measure.COMPARE, _Measure.COMPARE_ON_GOLD)
 
-    def show_evaluation(gold: str) -> None:
-        evaluation = EvidenceEvaluation(store, Evaluate(corpus, annotation_set.label, gold))
-        bench.open(EvaluationPage(store, evaluation))
+        def report(store: Store) -> Report:
+            if other_set and is_comparison:
+                return compare(store, corpus, label, other_set, gold_set)
+            return analyze(store, corpus, label, other_set)
 
-    def show_analysis(against: str | None = None) -> None:
-        bench.open(ReportPage(analyze(store, corpus, annotation_set.label, against)))
+        return SlowTask(f"Measuring {label}", report, ReportPage, summary=None)
 
-    def show_comparison(against: str, gold: str | None = None) -> None:
-        bench.open(ReportPage(compare(store, corpus, annotation_set.label, against, gold)))
+    return Form(f"measure {label}", [measure, other, gold], start)
 
-    def ask_gold(against: str) -> None:
-        ask("which set is gold", lambda gold: show_comparison(against, gold), against)
 
-    reports = {
-        "evaluate it against gold": lambda: ask("which set is gold", show_evaluation),
-        "analyze its evidence": show_analysis,
-        "analyze it beside a more complete set": lambda: ask("beside which set", show_analysis),
-        "compare it and another set against gold": lambda: ask("with which set", ask_gold),
-        "compare it with another coder's set": lambda: ask("with which set", show_comparison),
-    }
-    bench.open(Menu(f"measure {annotation_set.label}", reports, lambda start: start()))
+def _chosen_set(field: Choice[str]) -> str | None:
+    if not field.is_needed():
+        return None
+    if not field.value:
+        raise FieldError(field, "That needs another set. Add one with `icdesk evidence import`.")
+    return field.value

@@ -1,11 +1,13 @@
 """A report on screen: a table at a time, with a cursor whose cell opens its cases."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.charts.evaluate.evaluation import EvidenceEvaluation
-from icdesk.engine.charts.evaluate.report import Report, ReportTable
+from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluation
+from icdesk.engine.charts.evaluate.report import Case, Report, ReportTable
 from icdesk.engine.runtime import jobs
 from icdesk.tui.charts.reports.cases import CasesPage, MeaningPage
 from icdesk.tui.charts.reports.layout import Grid, preamble
@@ -14,6 +16,7 @@ from icdesk.tui.widgets.job_watch import JobWatch
 from icdesk.tui.widgets.keys import Key, cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, plain, rule, wrap
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.tasks import SlowTask
 
 _READING = (
     keys("enter", "open the cases behind the figure", lambda page: page.open_cases(), "cases"),
@@ -48,8 +51,8 @@ class ReportPage(Page):
         self._column = max(0, min(len(self.table.columns) - 1, self._column + columns))
 
     def choose_table(self) -> None:
-        titles = {table.title: place for place, table in enumerate(self.report.tables)}
-        self.bench.open(Menu("tables", titles, self.turn))
+        titles = {t.title: partial(self.turn, place) for place, t in enumerate(self.report.tables)}
+        self.bench.open(Menu("tables", titles))
 
     def explain(self) -> None:
         self.bench.open(TextPage(self.report.title, lambda width: preamble(self.report, width)))
@@ -84,6 +87,19 @@ class ReportPage(Page):
         return [*head, *rows, plain(place), *foot]
 
 
+def evaluation_task(
+    request: Evaluate, show: Callable[[Report, list[Case]], object]
+) -> SlowTask[tuple[Report, list[Case]]]:
+    """`show` is given the report and its no-match cases."""
+
+    def evaluate(store: Store) -> tuple[Report, list[Case]]:
+        evaluation = EvidenceEvaluation(store, request)
+        return evaluation.report(), evaluation.no_match
+
+    label = f"Evaluating {request.set_name}"
+    return SlowTask(label, evaluate, lambda result: show(*result), summary=None)
+
+
 class EvaluationPage(ReportPage):
     KEYS = (
         *_READING,
@@ -93,31 +109,41 @@ class EvaluationPage(ReportPage):
         HELP,
     )
 
-    def __init__(self, store: Store, evaluation: EvidenceEvaluation) -> None:
-        super().__init__(evaluation.report())
-        self._store, self._evaluation = store, evaluation
-        self._jobs = JobWatch(store, evaluation.request.job_name)
+    def __init__(
+        self, store: Store, request: Evaluate, report: Report, no_match: list[Case]
+    ) -> None:
+        super().__init__(report)
+        self._store, self._request, self._no_match = store, request, no_match
+        self._jobs = JobWatch(store, request.job_name)
         self._stale = False
 
     def notices(self) -> list[str]:
         return [*super().notices(), *filter(None, [self._jobs.line])]
 
     def poll(self) -> bool:
-        changed = self._jobs.poll(self) or self._stale
-        if changed:
-            self.report, self._stale = self._evaluation.report(), False
-        return changed
+        changed = self._jobs.poll(self)
+        has_job_ended = changed and not self._jobs.line
+        if not (has_job_ended or self._stale):
+            return changed
+        self._stale, job_summary = False, self.message
+
+        def replace_report(report: Report, no_match: list[Case]) -> str:
+            self.report, self._no_match = report, no_match
+            return job_summary
+
+        self.bench.start_task(evaluation_task(self._request, replace_report))
+        return True
 
     def confirm(self) -> None:
         self._require_cases()
-        self.bench.open(MeaningPage(self._store, self.bench.user, self._evaluation.no_match))
+        self.bench.open(MeaningPage(self._store, self.bench.user, self._no_match))
         self._stale = True
 
     def estimate(self) -> None:
         self._require_cases()
-        jobs.start(self._store, self._evaluation.request, self.bench.user)
-        self._jobs.expect(self, self._evaluation.request.job_name)
+        jobs.start(self._store, self._request, self.bench.user)
+        self._jobs.expect(self, self._request.job_name)
 
     def _require_cases(self) -> None:
-        if not self._evaluation.no_match:
+        if not self._no_match:
             raise IcdeskError("There are no no-match cases on notes with text.")
