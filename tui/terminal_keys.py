@@ -26,6 +26,13 @@ class EscapeFirstParser(XTermParser):
             self._follows_escape = character == _ESCAPE
             yield from super().feed(character)
 
+    def tick(self) -> Iterable[Message]:
+        """The keys of a sequence that never ended. Textual drops the Escape before a bracket."""
+        keys = [event for event in super().tick() if isinstance(event, events.Key)]
+        if keys and presses(keys[0])[0] != "escape":
+            yield events.Key("escape", _ESCAPE)
+        yield from keys
+
     def _end_wait(self) -> Iterable[Message]:
         if self._timeout_time is not None:
             self._timeout_time = 0
@@ -44,7 +51,7 @@ def presses(event: events.Key) -> list[str]:
         return ["enter"]
     if not event.is_printable or event.key == "space":
         return [event.key]
-    # Escape before [ or O is known to be no sequence only after the wait, and then reads as Alt.
+    # Escape before O is known to be no sequence only after the wait, and then reads as Alt.
     if event.key.startswith("alt+"):
         return ["escape", str(event.character)]
     return [str(event.character)]

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import CodeSet, System
+from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.versions import versions
 from icdesk.engine.crosswalks.versions.upgrade import MapUpgrade, upgrade
@@ -86,8 +87,10 @@ def _release_fields(store: Store, map_: Map) -> tuple[Choice[_ReleaseChange], Pa
     if not changes:
         raise IcdeskError("There is no other release. Add one with `icdesk codes import`.")
     release = Choice("Release", changes)
-    table = PathField("Conversions", hint="CDC's conversion table. Leave it empty to do without.")
-    return release, table.only_if(lambda: release.value.new.system is System.ICD10CM)
+    table = PathField(
+        "Conversions", hint="The publisher's conversion table. Leave it empty to do without."
+    )
+    return release, table.only_if(lambda: profile(release.value.new.system).has_conversion_table)
 
 
 def _table_path(table: PathField) -> Path | None:

@@ -9,6 +9,7 @@ from icdesk.db.codesets.codes import Code, CodeSet, Kind
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.context import context
+from icdesk.engine.codesets.systems import profile
 from icdesk.tui.widgets.code_lines import code_label, notes, path
 from icdesk.tui.widgets.dialogs import BACK, CANCEL, HELP, ListPage
 from icdesk.tui.widgets.keys import cursor_keys, keys
@@ -51,7 +52,8 @@ class CodeList(ListPage):
         if not self.codes:
             return _NOT_FOUND
         code = self.codes[self.cursor]
-        if code.kind is not Kind.CODE or (self.code_set.system.is_us and not code.billable):
+        is_billable_only = profile(self.code_set.system).billable_only
+        if code.kind is not Kind.CODE or (is_billable_only and not code.billable):
             self.descend()
             return None
         return self.take()

@@ -77,7 +77,9 @@ class Choice(Field, Generic[Value]):
     ) -> None:
         super().__init__(label, hint)
         self._names, self._values = list(options), list(options.values())
-        self._index = self._values.index(default) if default in self._values else 0
+        self._index = 0
+        if default is not None and default in self._values:
+            self._index = self._values.index(default)
         self._typed = ""
         self._scroller = Scroller()
         self.editor: Canvas = Canvas(self._draw)
