@@ -41,7 +41,7 @@ class EscapeFirstParser(XTermParser):
 
 def install_parser() -> None:
     # Textual's driver has no hook for its parser.
-    linux_driver.XTermParser = EscapeFirstParser  # type: ignore[attr-defined, misc]
+    linux_driver.XTermParser = EscapeFirstParser  # type: ignore[attr-defined]
 
 
 def presses(event: events.Key) -> list[str]:

@@ -78,15 +78,16 @@ def queue_form(desk: ChartDesk) -> Form:
     code = TextField("Code", current.key[1] if current else "")
     code.only_if(lambda: order.value is ChartOrder.CODE)
 
-    def use() -> object:
+    def use() -> None:
         if not code.is_needed():
-            return desk.use_queue(ChartQueue(order.value))
+            desk.use_queue(ChartQueue(order.value))
+            return
         systems = dict.fromkeys([*([current.key[0]] if current else []), *desk.book.code_sets])
         known = {system.value: system for system in System}
         readings = [(s, canonical(known.get(s, System.OTHER), code.text)) for s in systems]
         key = next(filter(desk.book.code, readings), readings[0] if readings else ("", code.text))
         with code.checking():
-            return desk.use_queue(ChartQueue(ChartOrder.CODE, *key))
+            desk.use_queue(ChartQueue(ChartOrder.CODE, *key))
 
     return Form("queue", [order, code], use)
 

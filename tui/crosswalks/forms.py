@@ -130,8 +130,8 @@ def queue_form(desk: Desk) -> Form:
     text = TextField("Words or code", queue.text, hint)
     within = Choice("Within", {"the bulk-accept sample": queue.only, "the whole map": ()})
 
-    def use() -> object:
+    def use() -> None:
         chosen = Queue(order.value, status.value, chapter.value, text.text)
-        return desk.use_queue(replace(chosen, only=within.value))
+        desk.use_queue(replace(chosen, only=within.value))
 
     return Form("queue", [order, status, chapter, text, *([within] if queue.only else [])], use)

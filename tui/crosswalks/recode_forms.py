@@ -25,6 +25,7 @@ _SEVERAL_TARGETS = {
     "write a row for each target": Many.ROWS,
 }
 _LISTS = {"a cell holds one code": False, "recode each code of a list": True}
+_MAP_ROWS = {"use only decided rows": False, "include proposed rows too": True}
 
 
 def recode_form(map_: Map) -> Form:
@@ -39,12 +40,14 @@ def recode_form(map_: Map) -> Form:
     rows = TextField("Only rows with", hint="Such as version=9. Leave it empty for all rows.")
     other_systems = Choice("Other systems", mixed_systems)
     lists = Choice("Lists in cells", _LISTS)
+    proposals = Choice("Map rows", _MAP_ROWS)
     output = OutputField("Write to", lambda: f"{Path(file.text).stem or 'data'}-recoded.csv")
 
     def start() -> SlowTask[list[str]]:
         path, destination = file.existing_path, output.writable_path
         names = [name.strip() for name in columns.text.split(",")]
         many, where, mixed, split = several.value, rows.text, other_systems.value, lists.value
+        include_proposed = proposals.value
 
         def recode(store: Store) -> list[str]:
             try:
@@ -55,6 +58,7 @@ def recode_form(map_: Map) -> Form:
                     destination,
                     names,
                     many=many,
+                    include_proposed=include_proposed,
                     where=where or None,
                     mixed=mixed,
                     split=split,
@@ -77,8 +81,9 @@ def recode_form(map_: Map) -> Form:
             " ".join,
         )
 
-    fields = [file, columns, several, rows, other_systems, lists, output, output.if_exists]
-    return Form(f"recode a file with {map_.name}", fields, start, "Only decided rows are used.")
+    fields = [file, columns, several, rows, other_systems, lists, proposals]
+    fields += [output, output.if_exists]
+    return Form(f"recode a file with {map_.name}", fields, start)
 
 
 def compose_form(page: Page, first: Map) -> Form:

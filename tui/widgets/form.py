@@ -30,12 +30,12 @@ class Form(Page, ModalScreen[None]):
     Form, Form:ansi { background: ansi_default; overflow: hidden hidden; }
     Form .heading, Form Horizontal { height: 1; }
     Form .intro { margin-bottom: 1; max-height: 4; }
-    Form .label { width: 17; }
+    Form .label { width: 19; }
     Form .editor { width: 1fr; max-width: 80; }
     Form .error {
         display: none;
         max-height: 6;
-        padding-left: 17;
+        padding-left: 19;
         color: ansi_red;
         text-style: bold;
     }
