@@ -9,8 +9,8 @@ from icdesk.engine.charts.evaluate.cases import WINDOW, Judged, judge, units_rem
 from icdesk.engine.charts.evaluate.loaded_sets import Layer
 from icdesk.engine.charts.evaluate.matching import Match
 from icdesk.engine.charts.evaluate.report import Case, Report, ReportTable
+from icdesk.engine.charts.language import base_name
 from icdesk.engine.charts.notes.leakage import shared_notes
-from icdesk.engine.charts.suggest.language import base_name
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.runtime.progress import Progress, silent
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from icdesk.db.charts.annotations import Evidence, Span
-from icdesk.engine.charts.suggest.language import WORD
+from icdesk.engine.charts.language import WORD
 
 TOKENIZER = "runs of letters and digits"
 CHARACTERS_A_TOKEN = 6

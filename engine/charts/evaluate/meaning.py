@@ -11,7 +11,7 @@ from icdesk.db.charts.similarities import Similarity
 from icdesk.db.crosswalks.rows import compact_json
 from icdesk.db.store import Store
 from icdesk.engine.charts.evaluate.report import Case, CaseSide, ReportRow, ReportTable, counted
-from icdesk.engine.charts.suggest.language import Language
+from icdesk.engine.charts.language import Language
 from icdesk.engine.runtime.progress import Progress
 
 SAME_FROM_COSINE = 0.7

@@ -8,7 +8,7 @@ from statistics import fmean, median
 from icdesk.db.charts.annotations import Evidence, Note
 from icdesk.engine.charts.evaluate.meaning import language_named
 from icdesk.engine.charts.evaluate.report import Case, Cell, ReportRow, ReportTable, ratio
-from icdesk.engine.charts.suggest.language import WORD, folded
+from icdesk.engine.charts.language import WORD, folded
 
 _TENTHS = [f"{tenth / 10:.1f}-{(tenth + 1) / 10:.1f}" for tenth in range(10)]
 _CATEGORIES_SHOWN = 2

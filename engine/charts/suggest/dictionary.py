@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from icdesk.db.codesets.codes import Classification, Code, Kind, TermKind
-from icdesk.engine.charts.suggest.language import Language
-from icdesk.engine.charts.suggest.lexicon import Bag, Lexicon, Mention, Phrase, PhraseOrigin
-from icdesk.engine.charts.suggest.sentences import Sentence
+from icdesk.engine.charts.language import Language
+from icdesk.engine.charts.suggest.lexicon import Lexicon, Mention, Phrase, PhraseOrigin
+from icdesk.engine.charts.suggest.sentences import Bag, Sentence, bag_of
 
 _ORIGINS = {TermKind.INDEX: PhraseOrigin.INDEX, TermKind.INCLUSION: PhraseOrigin.INCLUSION}
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+# What a title says that a note would leave unsaid.
 _UNSAID = re.compile(
     r"\b(with or without|without|not elsewhere|not otherwise|not intractable"
     r"|not specified|unspecified whether)\b[^,;]*"
@@ -21,15 +22,23 @@ _UNSAID = re.compile(
     r"|(?<=malignant) primary$",
     re.IGNORECASE,
 )
-_LAST_RESORT = re.compile(r"\b(other|specified( type| site)?|nec)\b", re.IGNORECASE)
+_RESIDUAL = re.compile(r"\b(other|specified( type| site)?|nec)\b", re.IGNORECASE)
 _DEFAULT = re.compile(r"unspecified|without|uncomplicated|initial|closed|\bnot\b", re.IGNORECASE)
-_SAME_ROOT = 5
-_LONGEST_PHRASE = 8
-_NEARBY = 5
+_LETTERS_OF_SHARED_ROOT = 5
+_MOST_CONCEPTS = 8
+_WORDS_NEARBY = 5
+
+# Rules of thumb for choosing among a heading's children. Each detail that the note states counts 1.
+_UNSTATED_DETAIL_PENALTY = 0.6
+_DEFAULT_CHILD_BONUS = 0.3
+_FINAL_NINE_BONUS = 0.01
+_SIMILARITY_KEPT_BY_A_GUESS = 0.6
+_RESIDUAL_OF_PLAIN_NEC = 0.5
 
 
 class Dictionary:
     def __init__(self, content: Classification, language: Language) -> None:
+        self.system = content.system
         self.language = language
         self.codes = {code.value: code for code in content.codes if code.kind is Kind.CODE}
         self._children: dict[str, list[Code]] = defaultdict(list)
@@ -52,44 +61,41 @@ class Dictionary:
             yield self.made_billable(mention, sentence)
 
     def made_billable(self, mention: Mention, sentence: Sentence) -> Mention:
-        """Go down by the words around a mention, and where they are silent, by the default."""
+        """Move from a heading to the child that the nearby words fit, or else to the default."""
         code = self.codes[mention.code]
         if code.billable:
             return mention
         first, last = sentence.index(mention.words[0]), sentence.index(mention.words[-1])
-        around = sentence[max(first - _NEARBY, 0) : last + 1 + _NEARBY]
+        around = sentence[max(first - _WORDS_NEARBY, 0) : last + 1 + _WORDS_NEARBY]
         near = [w for w in around if w.clause == mention.words[0].clause or w in mention.words]
-        said = {concept for word in near for concept in word.said + word.implied}
-        words, closeness = set(mention.words), mention.closeness
+        stated = {concept for word in near for concept in word.concepts + word.implied}
+        words, similarity = set(mention.words), mention.similarity
         while not code.billable and (children := self._children.get(code.value)):
-            code = max(children, key=lambda child: self._fit(child, said))
+            code = max(children, key=lambda child: self._fit(child, stated))
             detail = self._detail(code)
-            words.update(word for word in near if detail.intersection(word.said))
-            if detail - said and not _DEFAULT.search(code.title):
-                closeness *= 0.6
+            words.update(word for word in near if detail.intersection(word.concepts))
+            if detail - stated and not _DEFAULT.search(code.title):
+                similarity *= _SIMILARITY_KEPT_BY_A_GUESS
         ordered = tuple(sorted(words, key=lambda word: word.begin))
-        return replace(mention, code=code.value, words=ordered, closeness=closeness)
+        return replace(mention, code=code.value, words=ordered, similarity=similarity)
 
     def history_code(self, mention: Mention, whose: str) -> str | None:
         """The code for a personal or family history of what a mention names."""
-        said = {concept for word in mention.words for concept in word.said}
         marker = frozenset(self.language.concepts(f"{whose} history"))
-        for bag in (mention.phrase.bag, said):
+        for bag in (mention.phrase.bag, bag_of(mention.words)):
             for phrase in self.lexicon.by_bag.get(marker | bag, ()):
-                return self.made_billable(
-                    replace(mention, code=phrase.code), list(mention.words)
-                ).code
+                history = replace(mention, code=phrase.code)
+                return self.made_billable(history, list(mention.words)).code
         return None
 
-    def _fit(self, code: Code, said: set[str]) -> float:
+    def _fit(self, code: Code, stated: set[str]) -> float:
         detail = self._detail(code)
-        is_default = _DEFAULT.search(code.title) is not None
-        return (
-            len(detail & said)
-            - 0.6 * len(detail - said)
-            + 0.3 * is_default
-            + 0.01 * code.value.endswith("9")
-        )
+        fit = len(detail & stated) - _UNSTATED_DETAIL_PENALTY * len(detail - stated)
+        if _DEFAULT.search(code.title):
+            fit += _DEFAULT_CHILD_BONUS
+        if code.value.endswith("9"):
+            fit += _FINAL_NINE_BONUS
+        return fit
 
     def _detail(self, code: Code) -> Bag:
         """What a title adds to its parent's."""
@@ -100,54 +106,50 @@ class Dictionary:
         return self._details[code.value]
 
     def _best_by_bag(self, content: Classification) -> dict[Bag, Phrase]:
-        named = [
-            *((t.code, _ORIGINS[t.kind], t.text) for t in content.terms if t.kind in _ORIGINS),
-            *(
-                (c.value, PhraseOrigin.TITLE, c.title)
-                for c in self.codes.values()
-                if c.title != c.value
-            ),
-        ]
-        best: dict[Bag, tuple[tuple[float, ...], Phrase]] = {}
-        for code, origin, text in named:
-            if code in self.codes and not _is_later_episode(text):
-                for phrase in self._phrases(code, origin, text):
-                    is_heading = origin is PhraseOrigin.TITLE and not self.codes[code].billable
-                    rank = (
-                        phrase.penalty,
-                        is_heading,
-                        origin,
-                        text.count(","),
-                        -len(phrase.optional),
-                    )
-                    if phrase.bag not in best or rank < best[phrase.bag][0]:
-                        best[phrase.bag] = rank, phrase
-        return {bag: phrase for bag, (_, phrase) in best.items()}
+        """Where several wordings have the same concepts, the one that ranks first."""
+        wordings = [(t.code, _ORIGINS[t.kind], t.text) for t in content.terms if t.kind in _ORIGINS]
+        for value, code in self.codes.items():
+            if code.title != value:
+                wordings.append((value, PhraseOrigin.TITLE, code.title))
+        best: dict[Bag, Phrase] = {}
+        for value, origin, text in wordings:
+            if value in self.codes and not _is_later_episode(text):
+                for phrase in self._phrases(value, origin, text):
+                    earlier = best.get(phrase.bag)
+                    if earlier is None or self._rank(phrase) < self._rank(earlier):
+                        best[phrase.bag] = phrase
+        return best
+
+    def _rank(self, phrase: Phrase) -> tuple[float, ...]:
+        is_heading = phrase.origin is PhraseOrigin.TITLE and not self.codes[phrase.code].billable
+        commas = phrase.wording.count(",")
+        return phrase.residual, is_heading, phrase.origin, commas, -len(phrase.optional)
 
     def _phrases(self, code: str, origin: PhraseOrigin, text: str) -> Iterator[Phrase]:
-        optional = set(self.language.concepts(" ".join(_BRACKETED.findall(text))))
-        core, last_resorts = _LAST_RESORT.subn(" ", _UNSAID.sub(" ", _BRACKETED.sub(" | ", text)))
+        optional = frozenset(self.language.concepts(" ".join(_BRACKETED.findall(text))))
+        core, residual_words = _RESIDUAL.subn(" ", _UNSAID.sub(" ", _BRACKETED.sub(" | ", text)))
+        residual = 0.0
+        if residual_words:
+            is_plain_nec = text.endswith("NEC") and "specified" not in text
+            residual = _RESIDUAL_OF_PLAIN_NEC if is_plain_nec else 1
+        for bag in dict.fromkeys(map(frozenset, self._readings(core, origin))):
+            if 0 < len(bag) <= _MOST_CONCEPTS:
+                yield Phrase(bag, code, origin, text, optional - bag, residual)
+
+    def _readings(self, core: str, origin: PhraseOrigin) -> list[list[str]]:
+        """A wording's concepts. An index entry such as "Anomaly, anomalous" reads either way."""
         readings: list[list[str]] = [[]]
-        for previous, concept in (
-            pair
-            for part in core.split("|")
-            for pair in pairwise(["", *self.language.concepts(part)])
-        ):
-            # An index heading lists a word's forms: "Anomaly, anomalous".
-            if (
-                origin is PhraseOrigin.INDEX
-                and concept != previous
-                and concept[:_SAME_ROOT] == previous[:_SAME_ROOT]
-            ):
-                readings += [[*reading[:-1], concept] for reading in readings[:2]]
-            else:
-                readings = [[*reading, concept] for reading in readings]
-        penalty = min(last_resorts, 1) * (
-            0.5 if text.endswith("NEC") and "specified" not in text else 1
-        )
-        for bag in dict.fromkeys(map(frozenset, readings)):
-            if 0 < len(bag) <= _LONGEST_PHRASE:
-                yield Phrase(bag, code, origin, text, frozenset(optional - bag), penalty)
+        for part in core.split("|"):
+            for previous, concept in pairwise(["", *self.language.concepts(part)]):
+                if origin is PhraseOrigin.INDEX and _are_forms_of_one_word(previous, concept):
+                    readings += [[*reading[:-1], concept] for reading in readings[:2]]
+                else:
+                    readings = [[*reading, concept] for reading in readings]
+        return readings
+
+
+def _are_forms_of_one_word(one: str, other: str) -> bool:
+    return one != other and one[:_LETTERS_OF_SHARED_ROOT] == other[:_LETTERS_OF_SHARED_ROOT]
 
 
 def category(code: str) -> str:

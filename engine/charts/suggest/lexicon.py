@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 
-from icdesk.engine.charts.suggest.sentences import PRECEDENCE, Context, Sentence, Word
+from icdesk.engine.charts.language import PRECEDENCE, Context
+from icdesk.engine.charts.suggest.sentences import Bag, Sentence, Word
 
-Bag = frozenset[str]
-
-_REACH = 7
+_WORDS_SEARCHED_EACH_SIDE = 7
 _MOST_SKIPPED = 5
 
 
@@ -33,8 +32,8 @@ class Phrase:
     wording: str = ""
     """The code set's own words. Empty for a learned phrase, whose words are a note's."""
     optional: Bag = frozenset()
-    penalty: float = 0
-    """For wording that fits only as a last resort, such as "other" or "NEC"."""
+    residual: float = 0
+    """From 0 to 1: how far the wording is a catch-all, such as "other" or "NEC"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +43,25 @@ class Mention:
     words: tuple[Word, ...]
     skipped: int = 0
     """Words within it that the phrase does not account for."""
-    closeness: float = 1
+    similarity: float = 1
 
     @property
-    def pauses(self) -> int:
+    def clause_breaks(self) -> int:
         return self.words[-1].clause - self.words[0].clause
+
+    @property
+    def is_unbroken(self) -> bool:
+        return not (self.skipped or self.clause_breaks)
 
     @property
     def context(self) -> Context:
         # The "non" of non-Hodgkin lymphoma is part of the name.
-        after = (word for before, word in pairwise(self.words) if before.said != ("non",))
+        after = (word for before, word in pairwise(self.words) if before.concepts != ("non",))
         return min((word.context for word in (self.words[0], *after)), key=PRECEDENCE.__getitem__)
 
     @property
-    def places(self) -> frozenset[int]:
+    def offsets(self) -> frozenset[int]:
+        """Where each of its words begins."""
         return frozenset(word.begin for word in self.words)
 
 
@@ -74,52 +78,58 @@ class Lexicon:
             self._by_rarest[min(bag, key=lambda concept: (self.uses[concept], concept))].append(bag)
 
     def mentions(self, sentence: Sentence) -> Iterator[Mention]:
-        concepts = [word.said + word.implied for word in sentence]
+        concepts = [word.concepts + word.implied for word in sentence]
         seen = set()
-        for place, own in enumerate(concepts):
-            bags = [bag for concept in own for bag in self._by_rarest.get(concept, ())]
-            near = _nearest(concepts, place) if bags else {}
+        for position, word_concepts in enumerate(concepts):
+            bags = [bag for concept in word_concepts for bag in self._by_rarest.get(concept, ())]
+            near = _nearest(concepts, position) if bags else {}
             for bag in filter(set(near).issuperset, bags):
-                places = tuple(sorted({near[concept] for concept in bag}))
-                if (bag, places) not in seen:
-                    seen.add((bag, places))
-                    yield from self._at(sentence, bag, places)
+                positions = tuple(sorted({near[concept] for concept in bag}))
+                if (bag, positions) not in seen:
+                    seen.add((bag, positions))
+                    yield from self._mentions_at(sentence, bag, positions)
 
-    def _at(self, sentence: Sentence, bag: Bag, places: Sequence[int]) -> Iterator[Mention]:
+    def _mentions_at(
+        self, sentence: Sentence, bag: Bag, positions: Sequence[int]
+    ) -> Iterator[Mention]:
         # A phrase takes the whole of an abbreviation or none of it: CKD is not just "disease".
         for phrase in self.by_bag[bag]:
             known = bag | phrase.optional
             if not all(
-                known.issuperset(sentence[p].said) or len(sentence[p].said) == 1 for p in places
+                known.issuperset(sentence[p].concepts) or len(sentence[p].concepts) == 1
+                for p in positions
             ):
                 continue
             inside = [
                 p
-                for p in range(places[0], places[-1] + 1)
-                if p in places or (known | self._modifiers).issuperset(sentence[p].said)
+                for p in range(positions[0], positions[-1] + 1)
+                if p in positions or (known | self._modifiers).issuperset(sentence[p].concepts)
             ]
-            skipped = places[-1] + 1 - places[0] - len(inside)
+            skipped = positions[-1] + 1 - positions[0] - len(inside)
             if skipped <= _MOST_SKIPPED:
-                words = _widened(sentence, inside, phrase.optional)
+                words = _with_optional_words(sentence, inside, phrase.optional)
                 yield Mention(phrase, phrase.code, words, skipped)
 
 
-def _nearest(concepts: Sequence[Sequence[str]], place: int) -> Mapping[str, int]:
+def _nearest(concepts: Sequence[Sequence[str]], position: int) -> Mapping[str, int]:
+    """For each concept near a word, the position of the closest word that has it."""
     near: dict[str, int] = {}
-    for distance in range(_REACH, -1, -1):
-        for other in (place - distance, place + distance):
+    for distance in range(_WORDS_SEARCHED_EACH_SIDE, -1, -1):
+        for other in (position - distance, position + distance):
             if 0 <= other < len(concepts):
                 near.update(dict.fromkeys(concepts[other], other))
     return near
 
 
-def _widened(sentence: Sentence, places: list[int], optional: Bag) -> tuple[Word, ...]:
+def _with_optional_words(
+    sentence: Sentence, positions: list[int], optional: Bag
+) -> tuple[Word, ...]:
     """With the optional words on either side, such as the first of "essential hypertension"."""
     for step, edge in ((-1, 0), (1, -1)):
         while (
-            0 <= (beside := places[edge] + step) < len(sentence)
-            and optional.issuperset(sentence[beside].said)
-            and sentence[beside].clause == sentence[places[edge]].clause
+            0 <= (beside := positions[edge] + step) < len(sentence)
+            and optional.issuperset(sentence[beside].concepts)
+            and sentence[beside].clause == sentence[positions[edge]].clause
         ):
-            places = sorted([*places, beside])
-    return tuple(sentence[place] for place in places)
+            positions = sorted([*positions, beside])
+    return tuple(sentence[position] for position in positions)

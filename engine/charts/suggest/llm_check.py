@@ -31,7 +31,7 @@ class LlmChecker:
             and a.evidence
             and (a.confidence or 0) < _UNSURE_BELOW
         ]
-        # Asked both ways round, so that a liking for one letter convinces nobody.
+        # Asked both ways round, so that a model's bias towards one letter cancels out.
         prompts = [
             self._prompt.fill(
                 note_id=note.id,

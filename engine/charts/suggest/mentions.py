@@ -3,70 +3,70 @@
 from dataclasses import dataclass
 
 from icdesk.db.codesets.codes import Classification
+from icdesk.engine.charts.language import Context, Language
 from icdesk.engine.charts.suggest.dictionary import Dictionary
-from icdesk.engine.charts.suggest.language import Language
 from icdesk.engine.charts.suggest.lexicon import Mention
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases
-from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM, outranked, rule_score
+from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM, best_enclosing_scores, rule_score
+from icdesk.engine.charts.suggest.sections import Sections
 from icdesk.engine.charts.suggest.sentences import Sentence, SentenceReader
 
 Scored = list[tuple[Mention, float]]
 
 
 @dataclass(frozen=True)
-class ReadNote:
+class ParsedNote:
     text: str
     sentences: list[Sentence]
     mentions: list[Scored]
     """By sentence, each with its score by rule."""
 
-    def by_rules(self) -> Scored:
-        """The mentions that stand, with "pain" giving way to the "chest pain" around it."""
-        standing = []
+    def most_specific(self) -> Scored:
+        """The mentions, less those that give way: "pain" to the "chest pain" around it."""
+        kept = []
         for scored in filter(None, self.mentions):
-            above = outranked(*zip(*scored, strict=True))
-            standing += [
-                pair for pair, rival in zip(scored, above, strict=True) if rival < SUGGESTED_FROM
-            ]
+            enclosing = best_enclosing_scores(*zip(*scored, strict=True))
+            for pair, enclosing_score in zip(scored, enclosing, strict=True):
+                if enclosing_score < SUGGESTED_FROM:
+                    kept.append(pair)
         # Once a note has said where the pain is, a bare "pain" elsewhere is the same one.
-        qualified = {
-            concept
-            for mention, score in standing
-            if len(mention.words) > 1 and score >= SUGGESTED_FROM and not mention.context
-            for concept in mention.phrase.bag
-        }
-        return [p for p in standing if len(p[0].words) > 1 or not self._is_bare(p[0], qualified)]
+        qualified: set[str] = set()
+        for mention, score in kept:
+            is_sure = score >= SUGGESTED_FROM and mention.context is Context.AFFIRMED
+            if is_sure and len(mention.words) > 1:
+                qualified |= mention.phrase.bag
+        return [
+            (mention, score)
+            for mention, score in kept
+            if not (_is_one_plain_word(mention) and mention.phrase.bag <= qualified)
+        ]
 
-    @staticmethod
-    def _is_bare(mention: Mention, qualified: set[str]) -> bool:
-        return len(mention.words[0].said) == 1 and mention.phrase.bag <= qualified
 
-
-class Finder:
+class MentionFinder:
     def __init__(
         self, content: Classification, language: Language, paraphrases: Paraphrases | None
     ) -> None:
-        self.system = content.system
-        self.reader = SentenceReader(language)
+        self.language = language
         self.dictionary = Dictionary(content, language)
         self.paraphrases = paraphrases
+        self._reader = SentenceReader(language)
 
-    def read(self, text: str) -> ReadNote:
-        sentences = self.reader.sentences(text)
-        mentions = [[self._scored(m, text) for m in self.dictionary.mentions(s)] for s in sentences]
+    def find(self, text: str, sections: Sections) -> ParsedNote:
+        def scored(mention: Mention) -> tuple[Mention, float]:
+            return mention, rule_score(mention, text, self.dictionary)
+
+        sentences = self._reader.sentences(text, sections)
+        mentions = [list(map(scored, self.dictionary.mentions(each))) for each in sentences]
         if self.paraphrases:
-            matched = {
-                p
-                for found in mentions
-                for m, score in found
-                if score >= SUGGESTED_FROM
-                for p in m.places
-            }
-            for number, mention in self.paraphrases.mentions(
-                text, sentences, self.dictionary, matched
-            ):
-                mentions[number].append(self._scored(mention, text))
-        return ReadNote(text, sentences, mentions)
+            matched: set[int] = set()
+            for in_sentence in mentions:
+                matched.update(*(m.offsets for m, score in in_sentence if score >= SUGGESTED_FROM))
+            by_meaning = self.paraphrases.mentions(text, sentences, self.dictionary, matched)
+            for sentence_number, mention in by_meaning:
+                mentions[sentence_number].append(scored(mention))
+        return ParsedNote(text, sentences, mentions)
 
-    def _scored(self, mention: Mention, text: str) -> tuple[Mention, float]:
-        return mention, rule_score(mention, text, self.dictionary, self.system)
+
+def _is_one_plain_word(mention: Mention) -> bool:
+    """An abbreviation of several words is not."""
+    return len(mention.words) == 1 and len(mention.words[0].concepts) == 1

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterator, Sequence, Set
 from icdesk.db.codesets.codes import Classification
 from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.lexicon import Mention, Phrase, PhraseOrigin
-from icdesk.engine.charts.suggest.sentences import Sentence, Word
+from icdesk.engine.charts.suggest.sentences import Sentence, Word, bag_of
 from icdesk.engine.crosswalks.propose.problem import Side
 from icdesk.engine.crosswalks.propose.ranked.nodes import target_nodes
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.runtime.progress import Progress
 
-_NEAREST_KEPT_FROM = 0.78
-_LONGEST_RUN = 4
-_RUNS_A_BLOCK = 512
+_LEAST_COSINE = 0.78
+_MOST_WORDS_IN_A_RUN = 4
+_RUNS_PER_BATCH = 512
 
 
 class Paraphrases:
@@ -31,18 +31,20 @@ class Paraphrases:
         self, text: str, sentences: Sequence[Sentence], dictionary: Dictionary, matched: Set[int]
     ) -> Iterator[tuple[int, Mention]]:
         """For the runs that hold no word in `matched`, each with the number of its sentence."""
-        places = defaultdict(list)
+        occurrences = defaultdict(list)
         for number, sentence in enumerate(sentences):
             for run in _runs(text, sentence, dictionary.language.complaints):
                 if len(run) > 1 and matched.isdisjoint(word.begin for word in run):
-                    places[_quote(text, run)].append((number, run))
-        quotes = list(places)
-        for start in range(0, len(quotes), _RUNS_A_BLOCK):
-            block = quotes[start : start + _RUNS_A_BLOCK]
-            cosines = self._encoder.encode_private(block) @ self._vectors.T
-            for quote, best, cosine in zip(block, cosines.argmax(1), cosines.max(1), strict=True):
+                    occurrences[_quote(text, run)].append((number, run))
+        quotes = list(occurrences)
+        for start in range(0, len(quotes), _RUNS_PER_BATCH):
+            batch = quotes[start : start + _RUNS_PER_BATCH]
+            cosines = self._encoder.encode_private(batch) @ self._vectors.T
+            for quote, best, cosine in zip(batch, cosines.argmax(1), cosines.max(1), strict=True):
+                if cosine < _LEAST_COSINE:
+                    continue
                 node = self._nodes[best]
-                for number, run in places[quote] if cosine >= _NEAREST_KEPT_FROM else ():
+                for number, run in occurrences[quote]:
                     mention = _mention(run, node.code.value, node.title, float(cosine))
                     yield number, dictionary.made_billable(mention, sentences[number])
 
@@ -77,8 +79,8 @@ def _runs(text: str, sentence: Sentence, complaints: Set[str] | None) -> Iterato
                 runs.append([])
             runs[-1].append(word)
     for run in runs:
-        part = tuple(run[-_LONGEST_RUN:])
-        if complaints is None or any(word.said[0] in complaints for word in part):
+        part = tuple(run[-_MOST_WORDS_IN_A_RUN:])
+        if complaints is None or any(word.concepts[0] in complaints for word in part):
             yield part
 
 
@@ -87,5 +89,5 @@ def _quote(text: str, run: Sequence[Word]) -> str:
 
 
 def _mention(run: tuple[Word, ...], code: str, title: str, cosine: float) -> Mention:
-    bag = frozenset(concept for word in run for concept in word.said)
-    return Mention(Phrase(bag, code, PhraseOrigin.PARAPHRASE, title), code, run, closeness=cosine)
+    phrase = Phrase(bag_of(run), code, PhraseOrigin.PARAPHRASE, title)
+    return Mention(phrase, code, run, similarity=cosine)

@@ -1,7 +1,7 @@
-"""How far to trust a mention when nothing has been learned. The scores are rules of thumb."""
+"""How far to trust a mention when nothing has been learned. The weights are rules of thumb."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from icdesk.db.codesets.codes import System
 from icdesk.engine.charts.suggest.dictionary import Dictionary
@@ -9,62 +9,92 @@ from icdesk.engine.charts.suggest.lexicon import Mention, PhraseOrigin
 
 SUGGESTED_FROM = 0.5
 
+_LOWEST_SCORE, _HIGHEST_SCORE = 0.01, 0.95
+_BASE_SCORE, _GAIN_PER_CONCEPT = 0.62, 0.1
+_SUGGESTED_FROM_COSINE, _GAIN_PER_COSINE = 0.84, 2
+
+_SKIPPED_WORD_PENALTY = 0.2
+_CLAUSE_BREAK_PENALTY = 0.4
+_RESIDUAL_PENALTY = 0.15
+_VAGUE_PHRASE_PENALTY = 0.35
+_VAGUE_WORD_PENALTY = 0.5
+_LOWER_CASE_ACRONYM_PENALTY = 0.5
+_BARE_SITE_PENALTY = 0.3
 # External causes and reasons for contact are worded like everyday life.
-_EVERYDAY_CHAPTERS = {System.ICD9CM: ("E", "V"), System.ICD11: ("23", "24")}
+_EVERYDAY_CHAPTER_PENALTY = 0.35
 # Pregnancy and the newborn repeat the other chapters' diseases for a special patient.
+_PERINATAL_CHAPTER_PENALTY = 0.25
+
+_EVERYDAY_CHAPTERS = {System.ICD9CM: ("E", "V"), System.ICD11: ("23", "24")}
 _SPECIAL_CHAPTERS = {System.ICD9CM: ("11", "15"), System.ICD11: ("18", "19")}
-_PLAINLY_STATED = re.compile("history|allergy status", re.IGNORECASE)
+_HISTORY_OR_ALLERGY = re.compile("history|allergy status", re.IGNORECASE)
 _SHORTEST_WORD = 4
 _SHORT_WORDS = ("flu", "hiv", "tic", "tos")
+_COMMON_ABOVE_USES = 10
 
 
-def rule_score(mention: Mention, text: str, dictionary: Dictionary, system: System) -> float:
-    phrase, chapter = mention.phrase, dictionary.codes[mention.code].chapter
+def rule_score(mention: Mention, text: str, dictionary: Dictionary) -> float:
+    phrase = mention.phrase
     if phrase.origin is PhraseOrigin.PARAPHRASE:
-        score = 0.5 + 2 * (mention.closeness - 0.84)
+        score = SUGGESTED_FROM + _GAIN_PER_COSINE * (mention.similarity - _SUGGESTED_FROM_COSINE)
     else:
-        score = min(0.62 + 0.1 * len(phrase.bag), 0.95) * mention.closeness
-    score -= 0.2 * mention.skipped + 0.4 * mention.pauses + 0.15 * phrase.penalty
-    is_vague = dictionary.language.vague.issuperset(phrase.bag)
+        by_length = min(_BASE_SCORE + _GAIN_PER_CONCEPT * len(phrase.bag), _HIGHEST_SCORE)
+        score = by_length * mention.similarity
+    score -= (
+        _SKIPPED_WORD_PENALTY * mention.skipped
+        + _CLAUSE_BREAK_PENALTY * mention.clause_breaks
+        + _RESIDUAL_PENALTY * phrase.residual
+    )
     if len(phrase.bag) == 1:
-        written = text[mention.words[0].begin : mention.words[-1].end]
-        is_acronym = (
-            phrase.wording.split(" ")[0].isupper()
-            or max(len(written), len(min(phrase.bag))) < _SHORTEST_WORD
-        )
-        score -= 0.5 * (is_vague or dictionary.language.is_drug(written))
-        score -= 0.5 * (
-            is_acronym and not written.isupper() and written.lower() not in _SHORT_WORDS
-        )
-        # A lone word listed under a code is often just a site: "Axis" under its fracture.
-        score -= 0.3 * (
-            phrase.origin is PhraseOrigin.INCLUSION
-            and not phrase.wording.endswith("NOS")
-            and dictionary.lexicon.uses[min(phrase.bag)] > 10
-        )
-    elif is_vague:
-        score -= 0.35
-    if chapter in _EVERYDAY_CHAPTERS.get(system, ("20", "21")) and not _PLAINLY_STATED.search(
-        phrase.wording
+        for penalty in _single_concept_penalties(mention, text, dictionary):
+            score -= penalty
+    elif dictionary.language.vague.issuperset(phrase.bag):
+        score -= _VAGUE_PHRASE_PENALTY
+    return max(score - _chapter_penalty(mention, dictionary), _LOWEST_SCORE)
+
+
+def _single_concept_penalties(
+    mention: Mention, text: str, dictionary: Dictionary
+) -> Iterator[float]:
+    phrase, language = mention.phrase, dictionary.language
+    (concept,) = phrase.bag
+    written = text[mention.words[0].begin : mention.words[-1].end]
+    if concept in language.vague or language.is_drug(written):
+        yield _VAGUE_WORD_PENALTY
+    is_short = max(len(written), len(concept)) < _SHORTEST_WORD
+    is_acronym = is_short or phrase.wording.split(" ")[0].isupper()
+    if is_acronym and not written.isupper() and written.lower() not in _SHORT_WORDS:
+        yield _LOWER_CASE_ACRONYM_PENALTY
+    # A lone word listed under a code is often just a site: "Axis" under its fracture.
+    if (
+        phrase.origin is PhraseOrigin.INCLUSION
+        and not phrase.wording.endswith("NOS")
+        and dictionary.lexicon.uses[concept] > _COMMON_ABOVE_USES
     ):
-        score -= 0.35
-    elif chapter in _SPECIAL_CHAPTERS.get(system, ("15", "16")):
-        score -= 0.25
-    return max(score, 0.01)
+        yield _BARE_SITE_PENALTY
 
 
-def outranked(mentions: Sequence[Mention], scores: Sequence[float]) -> list[float]:
-    """For each mention, the best score among those that say all it does and more."""
-    found = [(m.code, m.places, m.phrase.bag) for m in mentions]
-    return [
-        max(
-            (
-                score
-                for (other, theirs, their_bag), score in zip(found, scores, strict=True)
-                if other != code and not own.isdisjoint(theirs)
-                if own < theirs or bag < their_bag or (own == theirs and len(bag) < len(their_bag))
-            ),
-            default=0,
-        )
-        for code, own, bag in found
-    ]
+def _chapter_penalty(mention: Mention, dictionary: Dictionary) -> float:
+    chapter, system = dictionary.codes[mention.code].chapter, dictionary.system
+    is_everyday = chapter in _EVERYDAY_CHAPTERS.get(system, ("20", "21"))
+    if is_everyday and not _HISTORY_OR_ALLERGY.search(mention.phrase.wording):
+        return _EVERYDAY_CHAPTER_PENALTY
+    return (
+        _PERINATAL_CHAPTER_PENALTY if chapter in _SPECIAL_CHAPTERS.get(system, ("15", "16")) else 0
+    )
+
+
+def best_enclosing_scores(mentions: Sequence[Mention], scores: Sequence[float]) -> list[float]:
+    """For each mention, the best score of another code's mention that says all it does and more."""
+    found = [(mention.code, mention.offsets, mention.phrase.bag) for mention in mentions]
+    best = []
+    for code, offsets, bag in found:
+        highest: float = 0
+        for (other_code, other_offsets, other_bag), score in zip(found, scores, strict=True):
+            if other_code == code or offsets.isdisjoint(other_offsets):
+                continue
+            same_words_say_more = offsets == other_offsets and len(bag) < len(other_bag)
+            if offsets < other_offsets or bag < other_bag or same_words_say_more:
+                highest = max(highest, score)
+        best.append(highest)
+    return best

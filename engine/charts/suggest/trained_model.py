@@ -3,54 +3,49 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from icdesk.db.charts import models
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Span
-from icdesk.db.codesets.codes import CodeSet
-from icdesk.db.errors import IcdeskError
+from icdesk.db.charts.models import Model
 from icdesk.db.store import Store
+from icdesk.engine.charts.suggest.codes import CodingRules
 from icdesk.engine.charts.suggest.lexicon import Mention, Phrase, PhraseOrigin
-from icdesk.engine.charts.suggest.mentions import ReadNote
-from icdesk.engine.charts.suggest.note_codes import CodingRules
+from icdesk.engine.charts.suggest.mentions import ParsedNote
 from icdesk.engine.charts.suggest.options import Amount
+from icdesk.engine.charts.suggest.sentences import bag_of
 from icdesk.engine.charts.train.coder import PREDICTED_FROM, Coder, Prediction
 
 
-class ModelSource:
-    def __init__(self, store: Store, name: str, code_set: CodeSet, amount: str) -> None:
-        self.model = model = models.named(store, name)
-        if model.threshold is None:
-            raise IcdeskError(
-                f"The model {name!r} is not fully trained. Repeat its `icdesk evidence train`."
-            )
-        if model.system != code_set.system:
-            raise IcdeskError(
-                f"The model {name!r} gives {model.system} codes. Name such a set with --codes."
-            )
-        self._threshold, self._amount = model.threshold, amount
+class TrainedModel:
+    def __init__(self, store: Store, model: Model, amount: str) -> None:
+        self._system, self._threshold, self._amount = model.system, model.threshold or 0, amount
         self._coder = Coder.stored(store, model)
-        self._reason = f"predicted by the model {name}"
+        self._reason = f"predicted by the model {model.name}"
 
-    def alone(self, text: str, assigned: Sequence[Annotation] | None) -> list[Annotation]:
+    def predict(self, text: str, assigned: Sequence[Annotation] | None) -> list[Annotation]:
         """Untouched by context rules. An assigned code below 0.5 is withheld, with its evidence."""
-        also = {a.code for a in assigned or () if a.system == self.model.system}
+        also = {a.code for a in assigned or () if a.system == self._system}
         return [self._as_predicted(text, found) for found in self._coder.predict(text, also)]
 
-    def join(
-        self, note: ReadNote, rules: CodingRules, matched: Sequence[Annotation], *, adds_codes: bool
+    def merge(
+        self,
+        note: ParsedNote,
+        rules: CodingRules,
+        matched: Sequence[Annotation],
+        *,
+        adds_codes: bool,
     ) -> list[Annotation]:
         """Where the matcher has found words for a code, its verdict stands, negation included."""
-        joined = {annotation.key: annotation for annotation in matched}
+        merged = {annotation.key: annotation for annotation in matched}
         for new in self._in_context(note, rules):
-            old = joined.get(new.key)
+            old = merged.get(new.key)
             if old is None:
                 if adds_codes:
-                    joined[new.key] = new
+                    merged[new.key] = new
             elif new.status is CodeStatus.SUGGESTED and not old.evidence:
-                joined[new.key] = new
+                merged[new.key] = new
             elif new.status is old.status is CodeStatus.SUGGESTED:
                 confidence = max(old.confidence or 0, new.confidence or 0)
-                joined[new.key] = replace(old, confidence=confidence)
-        return list(joined.values())
+                merged[new.key] = replace(old, confidence=confidence)
+        return list(merged.values())
 
     def _as_predicted(self, text: str, found: Prediction) -> Annotation:
         spans = found.evidence(text, self._threshold)
@@ -60,9 +55,9 @@ class ModelSource:
         if found.probability < PREDICTED_FROM:
             status, reason = CodeStatus.WITHHELD, f"not {reason}"
         confidence = round(found.probability, 4)
-        return Annotation(self.model.system, found.code, status, evidence, confidence, reason)
+        return Annotation(self._system, found.code, status, evidence, confidence, reason)
 
-    def _in_context(self, note: ReadNote, rules: CodingRules) -> Iterator[Annotation]:
+    def _in_context(self, note: ParsedNote, rules: CodingRules) -> Iterator[Annotation]:
         for found in self._coder.predict(note.text):
             if found.code not in rules.dictionary.codes:
                 continue
@@ -76,13 +71,13 @@ class ModelSource:
             # A stray affirmed word must not outvote the negated words that the model relied on.
             if not rules.supports(mentions[0]) or self._amount == Amount.SUFFICIENT:
                 mentions = mentions[:1]
-            for annotation in rules.conclude(note.text, [(m, found.probability) for m in mentions]):
+            scored = [(mention, found.probability) for mention in mentions]
+            for annotation in rules.annotations(note.text, rules.apply_context(scored, least=0)):
                 is_suggested = annotation.status is CodeStatus.SUGGESTED
                 yield replace(annotation, reason=self._reason) if is_suggested else annotation
 
 
-def _mentions(note: ReadNote, code: str, span: Span) -> Iterator[Mention]:
+def _mentions(note: ParsedNote, code: str, span: Span) -> Iterator[Mention]:
     for sentence in note.sentences:
-        if words := tuple(w for w in sentence if w.begin < span[1] and span[0] < w.end):
-            bag = frozenset(concept for word in words for concept in word.said)
-            yield Mention(Phrase(bag, code, PhraseOrigin.ASSOCIATED), code, words)
+        if words := tuple(word for word in sentence if word.overlaps(span)):
+            yield Mention(Phrase(bag_of(words), code, PhraseOrigin.ASSOCIATED), code, words)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from icdesk.db.charts import annotation_sets, notes
-from icdesk.db.charts.annotations import AnnotationSet, CodeStatus, Note, Span
+from icdesk.db.charts.annotations import Annotation, AnnotationSet, CodeStatus, Note, Span
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.errors import IcdeskError
@@ -14,7 +14,8 @@ from icdesk.db.store import Store
 from icdesk.engine.charts.train.settings import Strategy, TrainingSettings
 from icdesk.engine.codesets import catalog
 
-_TEACHING = (CodeStatus.ACCEPTED, CodeStatus.IMPORTED)
+# A suggestion that nobody has confirmed teaches nothing.
+_CONFIRMED = (CodeStatus.ACCEPTED, CodeStatus.IMPORTED)
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,12 @@ def gather(store: Store, request: TrainingSettings) -> Material:
         store, notes.corpus_named(store, request.corpus), request.set_name
     )
     code_set = catalog.code_set(store, request.codes)
-    examples = list(_finished(store, annotation_set, code_set))
+    examples = list(_examples(store, annotation_set, code_set))
     charts = sorted({example.note.chart for example in examples})
     if len(charts) < 2:
         raise IcdeskError(
             f"{annotation_set.label} has fewer than two charts with text and with every code "
-            "decided. "
-            "Import or review more: one part trains the model, and another validates it."
+            "decided. Import or review more: one part trains the model, and another validates it."
         )
     held_out = min(max(round(request.validation * len(charts)), 1), len(charts) - 1)
     held = set(random.Random(request.seed).sample(charts, held_out))
@@ -68,17 +68,23 @@ def gather(store: Store, request: TrainingSettings) -> Material:
     return Material(code_set.system.value, codes, training, validation, left_out)
 
 
-def _finished(store: Store, annotation_set: AnnotationSet, code_set: CodeSet) -> Iterator[Example]:
-    """An undecided code is neither present nor absent, so its note teaches nothing yet."""
+def confirmed_codes(store: Store, annotation_set: AnnotationSet) -> dict[int, list[Annotation]]:
+    """By note id, for the notes on which no code still awaits a decision."""
+    return {
+        note_id: [code for code in codes if code.status in _CONFIRMED]
+        for note_id, codes in annotation_sets.by_note(store, annotation_set).items()
+        if not any(code.status.awaits_decision for code in codes)
+    }
+
+
+def _examples(store: Store, annotation_set: AnnotationSet, code_set: CodeSet) -> Iterator[Example]:
     known = {(code_set.system.value, code.value) for code in code_sets.load(store, code_set).codes}
-    for note_id, coded in sorted(annotation_sets.by_note(store, annotation_set).items()):
+    for note_id, codes in sorted(confirmed_codes(store, annotation_set).items()):
         note = notes.get(store, note_id)
-        if not (note and note.text and note.text.strip()):
-            continue
-        if not any(a.status.awaits_decision for a in coded):
+        if note and note.text and note.text.strip():
             evidence = {
-                a.code: [span for piece in a.evidence for span in piece.spans]
-                for a in coded
-                if a.status in _TEACHING and a.key in known
+                each.code: [span for piece in each.evidence for span in piece.spans]
+                for each in codes
+                if each.key in known
             }
             yield Example(note, note.text, evidence)

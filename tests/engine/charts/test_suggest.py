@@ -7,7 +7,7 @@ import pytest
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
 from icdesk.db.codesets import code_sets
-from icdesk.engine.charts.suggest.language import Language
+from icdesk.engine.charts.language import Language
 from icdesk.engine.charts.suggest.llm_check import LlmChecker
 from icdesk.engine.charts.suggest.mentions import Finder
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases

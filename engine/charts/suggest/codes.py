@@ -1,16 +1,16 @@
 """From a note's scored mentions to its codes: what is suggested, withheld, or coded as history."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Span
+from icdesk.engine.charts.language import WORD, Context, folded
 from icdesk.engine.charts.suggest.dictionary import Dictionary
-from icdesk.engine.charts.suggest.language import WORD, folded
 from icdesk.engine.charts.suggest.lexicon import Mention, PhraseOrigin
 from icdesk.engine.charts.suggest.mentions import Scored
 from icdesk.engine.charts.suggest.options import Amount, Setting
-from icdesk.engine.charts.suggest.sentences import Context
+from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM
 
 _WITHHELD_AS = {
     Context.NEGATED: "negated",
@@ -32,34 +32,46 @@ _WHOSE_HISTORY = {Context.FAMILY: "family", Context.HISTORICAL: "personal"}
 
 
 @dataclass(frozen=True)
+class MentionsByContext:
+    """Both by code. No code is in both."""
+
+    supporting: dict[str, Scored]
+    withheld: dict[str, Scored]
+
+
+@dataclass(frozen=True)
 class CodingRules:
     dictionary: Dictionary
-    system: str
     setting: str
     amount: str
 
-    def conclude(self, text: str, scored: Scored) -> list[Annotation]:
-        """One annotation for each code, however often the note repeats it."""
+    def apply_context(self, scored: Scored, least: float = SUGGESTED_FROM) -> MentionsByContext:
+        """Sort the mentions that reach a score into those that support a code and the others."""
         supporting: dict[str, Scored] = defaultdict(list)
-        opposing: dict[str, Scored] = defaultdict(list)
+        others: dict[str, Scored] = defaultdict(list)
         for mention, score in scored:
-            (supporting if self.supports(mention) else opposing)[mention.code].append(
-                (mention, score)
-            )
-        current = set(supporting)
-        for mention, score in self._histories(
-            [p for c, found in opposing.items() if c not in current for p in found]
-        ):
-            supporting[mention.code].append((mention, score))
+            if score >= least:
+                group = supporting if self.supports(mention) else others
+                group[mention.code].append((mention, score))
+        unsupported = [found for code, found in others.items() if code not in supporting]
+        for mention, score in chain.from_iterable(unsupported):
+            whose = _WHOSE_HISTORY.get(mention.context)
+            if whose and (code := self.dictionary.history_code(mention, whose)):
+                supporting[code].append((replace(mention, code=code), score))
+        withheld = {code: found for code, found in others.items() if code not in supporting}
+        return MentionsByContext(supporting, withheld)
+
+    def annotations(self, text: str, mentions: MentionsByContext) -> list[Annotation]:
+        """One for each code, however often the note repeats it."""
+        groups = {CodeStatus.SUGGESTED: mentions.supporting, CodeStatus.WITHHELD: mentions.withheld}
         return [
-            self.annotation(text, found, CodeStatus.SUGGESTED) for found in supporting.values()
-        ] + [
-            self.annotation(text, found, CodeStatus.WITHHELD)
-            for code, found in opposing.items()
-            if code not in supporting
+            self.annotation(text, found, status)
+            for status, by_code in groups.items()
+            for found in by_code.values()
         ]
 
     def supports(self, mention: Mention) -> bool:
+        """Whether a mention in this context justifies its code."""
         title = self.dictionary.codes[mention.code].title.lower()
         match mention.context:
             case Context.UNCERTAIN:
@@ -82,31 +94,28 @@ class CodingRules:
         taken: set[int] = set()
         evidence = []
         for mention, _ in ranked[:1] if self.amount == Amount.SUFFICIENT else ranked:
-            if taken.isdisjoint(mention.places):
-                taken |= mention.places
+            if taken.isdisjoint(mention.offsets):
+                taken |= mention.offsets
                 evidence.append(Evidence(self._spans(text, mention), mention.context.value))
         wording = f' "{best.phrase.wording}"' if best.phrase.wording else ""
         reason = _FOUND_BY[best.phrase.origin] + wording
         if status is CodeStatus.WITHHELD:
             reason = _WITHHELD_AS[best.context]
         return Annotation(
-            self.system, best.code, status, tuple(sorted(evidence)), round(score, 3), reason
+            self.dictionary.system.value,
+            best.code,
+            status,
+            tuple(sorted(evidence)),
+            round(score, 3),
+            reason,
         )
-
-    def _histories(
-        self, opposing: Sequence[tuple[Mention, float]]
-    ) -> Iterator[tuple[Mention, float]]:
-        for mention, score in opposing:
-            whose = _WHOSE_HISTORY.get(mention.context)
-            if whose and (code := self.dictionary.history_code(mention, whose)):
-                yield replace(mention, code=code), score
 
     def _spans(self, text: str, mention: Mention) -> tuple[Span, ...]:
         """Whole words. Those parted only by words such as "of" make one span."""
         spans: list[Span] = []
         for word in mention.words:
             between = WORD.findall(folded(text[spans[-1][1] : word.begin])) if spans else []
-            if spans and self.dictionary.language.grammar.issuperset(between):
+            if spans and self.dictionary.language.stop_words.issuperset(between):
                 spans[-1] = (spans[-1][0], word.end)
             else:
                 spans.append((word.begin, word.end))

@@ -1,0 +1,154 @@
+"""A language file: its section headings, context cues, and rules for comparing words.
+
+A concept is a word with its inflection, spelling variants and synonyms reduced to one string.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from icdesk.db.errors import IcdeskError
+from icdesk.engine.files.members import read_members
+from icdesk.engine.files.text import decode
+
+SHIPPED = Path(__file__).with_name("languages")
+WORD = re.compile(r"[^\W_]+")
+
+_MOST_WORDS_CACHED = 300_000
+_SHORTEST_DRUG_NAME = 6
+
+
+class Context(StrEnum):
+    """How a note speaks of a condition. Where several apply, the first listed prevails."""
+
+    NEGATED = "negated"
+    FAMILY = "family"
+    HYPOTHETICAL = "hypothetical"
+    UNCERTAIN = "uncertain"
+    MEDICATION = "medication"
+    HISTORICAL = "historical"
+    AFFIRMED = ""
+
+
+PRECEDENCE = {context: rank for rank, context in enumerate(Context)}
+
+
+class CuePosition(StrEnum):
+    """Where a cue stands in relation to the words that it governs."""
+
+    BEFORE = "before"
+    AFTER = "after"
+    PREFIX = "prefix"
+
+
+@dataclass(frozen=True)
+class CueList:
+    kind: str
+    """With a position, a Context's value. Without, "stops" or a name for false cues."""
+    position: CuePosition | None
+    phrases: list[str]
+
+
+class Language:
+    def __init__(self, name: str, own_folder: str | None = None) -> None:
+        """A language with no file is still read, but word for word and with no cues."""
+        self.name = base_name(name)
+        path = next((path for path in language_files(own_folder) if path.stem == self.name), None)
+        try:
+            rules = tomllib.loads(decode(read_members(path)[0])) if path else {}
+            self._read_word_rules(rules)
+            self._read_context_rules(rules)
+        except (ValueError, KeyError, AttributeError, TypeError, re.error) as error:
+            raise IcdeskError(
+                f"{path} is not a language file ({error}). Compare it with those in {SHIPPED}."
+            ) from error
+
+    def concept(self, folded_word: str) -> str:
+        if folded_word not in self._concepts:
+            if len(self._concepts) > _MOST_WORDS_CACHED:
+                self._concepts.clear()
+            self._concepts[folded_word] = self._stem(self._synonyms.get(folded_word, folded_word))
+        return self._concepts[folded_word]
+
+    def concepts(self, text: str) -> list[str]:
+        words = WORD.findall(folded(text))
+        return [self.concept(word) for word in words if word not in self.stop_words]
+
+    def stated_and_implied(self, written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The concepts that a word of a note states (several, if abbreviated) and implies."""
+        word = folded(written)
+        if word in self._abbreviations and (written.isupper() or word not in self._capitals_only):
+            return tuple(self.concepts(self._abbreviations[word])), ()
+        if word in self.stop_words:
+            return (), ()
+        concept = self.concept(word)
+        return (concept,), tuple(self._implies.get(concept, ()))
+
+    def is_drug(self, written: str) -> bool:
+        return len(written) >= _SHORTEST_DRUG_NAME and folded(written).endswith(self._drug_endings)
+
+    def _read_word_rules(self, rules: Mapping[str, Any]) -> None:
+        self._concepts: dict[str, str] = {}
+        self._spellings = [(re.compile(p), text) for p, text in rules.get("spellings", {}).items()]
+        self._synonyms: dict[str, str] = dict(rules.get("same", {}))
+        self._abbreviations: dict[str, str] = dict(rules.get("abbreviations", {}))
+        self._unstemmed = frozenset(rules.get("unstemmed", "").split())
+        self._capitals_only = frozenset(rules.get("capitals_only", "").split())
+        self._drug_endings = tuple(rules.get("drug_endings", "").split())
+        self.stop_words = frozenset(rules.get("grammar", "").split())
+        self.phrases: dict[str, str] = dict(rules.get("phrases", {}))
+        self._implies = {
+            self.concept(word): self.concepts(text)
+            for word, text in rules.get("implies", {}).items()
+        }
+        self.vague = frozenset(self.concepts(rules.get("vague", "")))
+        self.complaints = frozenset(self.concepts(rules.get("complaints", "")))
+        self.modifiers = frozenset(self.concepts(rules.get("modifiers", "")))
+        self.lasting = frozenset(self.concepts(rules.get("lasting", "")))
+
+    def _read_context_rules(self, rules: Mapping[str, Any]) -> None:
+        self.headings = {
+            folded(heading): Context.AFFIRMED if kind == "plain" else Context(kind)
+            for kind, headings in rules.get("sections", {}).items()
+            for heading in headings
+        }
+        self.cues: list[CueList] = []
+        for kind, entry in rules.get("cues", {}).items():
+            if isinstance(entry, dict):
+                for position, phrases in entry.items():
+                    self.cues.append(CueList(Context(kind), CuePosition(position), phrases))
+            else:
+                self.cues.append(CueList(kind, None, entry))
+
+    def _stem(self, word: str) -> str:
+        if word in self._unstemmed:
+            return word
+        for pattern, replacement in self._spellings:
+            word = pattern.sub(replacement, word)
+        return word
+
+
+def language_files(own_folder: str | None) -> list[Path]:
+    """The user's own files, then those that ship with the program."""
+    own = sorted(Path(own_folder).glob("*.toml")) if own_folder else []
+    if own_folder and not own:
+        raise IcdeskError(f"{own_folder} holds no language file. Copy one there from {SHIPPED}.")
+    return [*own, *sorted(SHIPPED.glob("*.toml"))]
+
+
+def base_name(language: str) -> str:
+    """Without its region: es-MX is read as es."""
+    return re.split(r"[-_]", language.lower())[0]
+
+
+def folded(text: str) -> str:
+    """In lower case and without accents."""
+    text = text.casefold()
+    if text.isascii():
+        return text
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
