@@ -5,7 +5,6 @@ A concept is a word with its inflection, spelling variants and synonyms reduced 
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,9 +14,9 @@ from typing import Any
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.members import read_members
 from icdesk.engine.files.text import decode
+from icdesk.engine.text.normalise import base_language, folded, folded_words
 
 SHIPPED = Path(__file__).with_name("languages")
-WORD = re.compile(r"[^\W_]+")
 
 _MOST_WORDS_CACHED = 300_000
 _SHORTEST_DRUG_NAME = 6
@@ -57,7 +56,7 @@ class CueList:
 class Language:
     def __init__(self, name: str, own_folder: str | None = None) -> None:
         """A language with no file is still read, but word for word and with no cues."""
-        self.name = base_name(name)
+        self.name = base_language(name)
         path = next((path for path in language_files(own_folder) if path.stem == self.name), None)
         try:
             rules = tomllib.loads(decode(read_members(path)[0])) if path else {}
@@ -76,8 +75,7 @@ class Language:
         return self._concepts[folded_word]
 
     def concepts(self, text: str) -> list[str]:
-        words = WORD.findall(folded(text))
-        return [self.concept(word) for word in words if word not in self.stop_words]
+        return [self.concept(word) for word in folded_words(text) if word not in self.stop_words]
 
     def stated_and_implied(self, written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The concepts that a word of a note states (several, if abbreviated) and implies."""
@@ -139,16 +137,3 @@ def language_files(own_folder: str | None) -> list[Path]:
     if own_folder and not own:
         raise IcdeskError(f"{own_folder} holds no language file. Copy one there from {SHIPPED}.")
     return [*own, *sorted(SHIPPED.glob("*.toml"))]
-
-
-def base_name(language: str) -> str:
-    """Without its region: es-MX is read as es."""
-    return re.split(r"[-_]", language.lower())[0]
-
-
-def folded(text: str) -> str:
-    """In lower case and without accents."""
-    text = text.casefold()
-    if text.isascii():
-        return text
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))

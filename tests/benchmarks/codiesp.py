@@ -12,7 +12,7 @@ from icdesk.db.charts import annotation_sets
 from icdesk.db.charts.annotations import CodeStatus
 from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
-from icdesk.engine.charts.evaluate.code_scores import MatchCounts, holds_gold, pairs
+from icdesk.engine.charts.evaluate.code_scores import MatchCounts, contains_gold_span
 from icdesk.engine.charts.formats.importing import import_evidence
 from icdesk.engine.charts.notes.importing import import_notes
 from icdesk.engine.charts.suggest.run import Suggest
@@ -40,7 +40,12 @@ def load(store, data):
 
 def diagnoses(store, label):
     by_note = annotation_sets.by_note(store, annotation_sets.labelled(store, label))
-    return {pair: a for pair, a in pairs(by_note, by_note).items() if a.system == "icd10cm"}
+    return {
+        (note_id, code.code): code
+        for note_id, codes in by_note.items()
+        for code in codes
+        if code.system == "icd10cm"
+    }
 
 
 def code_agreement(predicted, gold):
@@ -48,7 +53,8 @@ def code_agreement(predicted, gold):
 
 
 def evidence_agreement(predicted, gold):
-    right = sum(holds_gold(predicted[pair], gold[pair]) for pair in predicted.keys() & gold.keys())
+    in_both = predicted.keys() & gold.keys()
+    right = sum(contains_gold_span(predicted[pair], gold[pair]) for pair in in_both)
     return MatchCounts.of(right, len(predicted), len(gold))
 
 
@@ -66,11 +72,10 @@ def main(data, folder):
             suggested = {pair: a for pair, a in found.items() if a.status is CodeStatus.SUGGESTED}
             for label, predicted in [("with withheld", found), ("suggested alone", suggested)]:
                 code = code_agreement(predicted, gold)
-                evidence = f", evidence F1 {evidence_agreement(predicted, gold).f1:.3f}" * (
-                    language == "es"
-                )
                 scores = f"code F1 {code.f1:.3f} (P {code.precision:.3f}, R {code.recall:.3f})"
-                print(f"{language} {name}, {label}: {scores}{evidence}, of {code.gold}", flush=True)
+                if language == "es":
+                    scores += f", evidence F1 {evidence_agreement(predicted, gold).f1:.3f}"
+                print(f"{language} {name}, {label}: {scores}, of {code.gold}", flush=True)
 
 
 if __name__ == "__main__":

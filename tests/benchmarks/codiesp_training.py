@@ -15,7 +15,7 @@ from icdesk.db.charts.annotations import CodeStatus
 from icdesk.db.codesets import code_sets
 from icdesk.db.store import Store
 from icdesk.engine.charts.suggest.run import Suggest
-from icdesk.engine.charts.train.examples import gather
+from icdesk.engine.charts.train.examples import training_data
 from icdesk.engine.charts.train.run import Train
 from icdesk.engine.runtime.progress import silent
 from tests.benchmarks.codiesp import code_agreement, diagnoses, evidence_agreement, load
@@ -41,7 +41,8 @@ def report(store, name, codes, *, withheld=False):
     code, evidence = code_agreement(found, gold), evidence_agreement(found, gold)
     scores = f"code F1 {code.f1:.3f} (P {code.precision:.3f}, R {code.recall:.3f})"
     counts = f"{code.predicted - code.right} false positives, of {code.gold}"
-    name += ", with withheld" * withheld
+    if withheld:
+        name += ", with withheld"
     print(f"{name}: {scores}, evidence F1 {evidence.f1:.3f}, {counts}", flush=True)
 
 
@@ -50,7 +51,7 @@ def main(data, folder):
     with Store(folder / "codiesp.db", create=True) as store:
         if not code_sets.find_set(store, "cm10"):
             load(store, data)
-        codes = gather(store, training("plain")).codes
+        codes = training_data(store, training("plain")).codes
         for name in STRATEGIES:
             began = time.process_time()
             print(training(name).execute(store, "benchmark", silent))

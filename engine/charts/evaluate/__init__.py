@@ -1,1 +1,1 @@
-"""Measuring evidence."""
+"""Measuring codes and their evidence: against gold, against another set, or alone."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.charts.evaluate import loaded_sets, profile
-from icdesk.engine.charts.evaluate.loaded_sets import Layer
+from icdesk.engine.charts.evaluate import evidence_profile, loaded_sets
+from icdesk.engine.charts.evaluate.loaded_sets import LoadedSet
 from icdesk.engine.charts.evaluate.matching import characters, overlap, size
 from icdesk.engine.charts.evaluate.report import Case, Cell, Report, ReportRow, ReportTable, counted
 from icdesk.engine.charts.formats.titles import Titles
@@ -21,21 +21,21 @@ def analyze(
     systems: Sequence[str] = (),
 ) -> Report:
     """`against` is the set whose evidence is expected to be the more complete."""
-    whole = [loaded_sets.read_layer(store, corpus, label) for label in (set_name, against) if label]
+    whole = [loaded_sets.load_set(store, corpus, label) for label in (set_name, against) if label]
     if against and whole[0].source == whole[1].source:
         raise IcdeskError("--against names the same set as --set. Name another, or leave it out.")
-    for annotation_set in whole:
-        loaded_sets.chosen_systems([annotation_set], systems)
+    for loaded in whole:
+        loaded_sets.chosen_systems([loaded], systems)
     chosen = loaded_sets.chosen_systems(whole, systems)
-    sets = [annotation_set.within(chosen) for annotation_set in whole]
+    sets = [loaded.in_systems(chosen) for loaded in whole]
     tables, warnings = [_totals(sets)], []
     if against:
-        tables += _both(sets, chosen)
+        tables += _comparison_tables(sets, chosen)
         shared = shared_notes(sets[0].notes.values(), sets[1].notes.values())
         warnings.append(shared.warning(sets[0].label, sets[1].label))
-    described, skipped = _described(store, sets[0])
+    described, skipped = _description_tables(store, sets[0])
     return Report(
-        " beside ".join(annotation_set.label for annotation_set in sets),
+        " beside ".join(loaded.label for loaded in sets),
         [*tables, *described],
         [f"Code systems: {', '.join(chosen)}. Withheld codes count, and rejected ones do not."],
         [warning for warning in warnings if warning],
@@ -43,38 +43,34 @@ def analyze(
     )
 
 
-def _totals(sets: Sequence[Layer]) -> ReportTable:
-    columns = [_total_cells(annotation_set) for annotation_set in sets]
+def _totals(sets: Sequence[LoadedSet]) -> ReportTable:
+    columns = [_total_cells(loaded) for loaded in sets]
     rows = [ReportRow(label, [column[label] for column in columns]) for label in columns[0]]
     remark = "A span is one piece of evidence. A code counts once in a chart."
-    return ReportTable(
-        "totals", "Totals", [annotation_set.label for annotation_set in sets], rows, remark=remark
-    )
+    return ReportTable("totals", "Totals", [loaded.label for loaded in sets], rows, remark=remark)
 
 
-def _total_cells(annotation_set: Layer) -> dict[str, Cell]:
-    cases = loaded_sets.cases_of([annotation_set])
+def _total_cells(loaded: LoadedSet) -> dict[str, Cell]:
+    cases = loaded_sets.cases_of([loaded])
     supported = [case for case in cases if case.sides[0].evidence]
     in_charts = len({(case.note.chart, case.label) for case in cases})
     return {
-        "charts": Cell(len(annotation_set.charts), cases),
-        "notes": Cell(len(annotation_set.notes), cases),
+        "charts": Cell(len(loaded.charts), cases),
+        "notes": Cell(len(loaded.notes), cases),
         "(note, code) pairs": counted(cases),
         "pairs without evidence": counted(case for case in cases if not case.sides[0].evidence),
         "distinct codes": Cell(len({case.label for case in cases}), cases),
-        "spans": Cell(len(profile.pieces_of(cases)), supported),
-        "codes a chart": Cell(in_charts / len(annotation_set.charts), cases),
+        "spans": Cell(len(evidence_profile.pieces_of(cases)), supported),
+        "codes a chart": Cell(in_charts / len(loaded.charts), cases),
     }
 
 
-def _described(store: Store, annotation_set: Layer) -> tuple[list[ReportTable], list[str]]:
+def _description_tables(store: Store, loaded: LoadedSet) -> tuple[list[ReportTable], list[str]]:
     """The tables that the set allows, and why each other one is missing."""
-    pieces = profile.pieces_of(loaded_sets.cases_of([annotation_set]))
+    pieces = evidence_profile.pieces_of(loaded_sets.cases_of([loaded]))
     if not pieces:
-        return [], [
-            f"Every description of evidence: {annotation_set.label} has codes, but no evidence."
-        ]
-    tables, skipped = [profile.category_table(annotation_set.notes.values(), pieces)], []
+        return [], [f"Every description of evidence: {loaded.label} has codes, but no evidence."]
+    tables, skipped = [evidence_profile.category_table(loaded.notes.values(), pieces)], []
     readable = [piece for piece in pieces if piece.case.note.text]
     if len(readable) < len(pieces):
         skipped.append(
@@ -83,58 +79,56 @@ def _described(store: Store, annotation_set: Layer) -> tuple[list[ReportTable], 
             "Add it with `icdesk notes import`."
         )
     if readable:
-        titles = _titles(store, annotation_set)
-        positions = profile.by_commonest_category(readable)
-        tables.append(profile.position_table("position", "Position in the note", positions))
-        tables += profile.title_tables(readable, titles)
-        tables.append(profile.diversity_table(readable, titles))
+        titles = _titles(store, loaded)
+        positions = evidence_profile.by_commonest_category(readable)
+        tables.append(
+            evidence_profile.position_table("position", "Position in the note", positions)
+        )
+        tables += evidence_profile.title_tables(readable, titles)
+        tables.append(evidence_profile.diversity_table(readable, titles))
         if untitled := len({piece.case.label for piece in readable} - titles.keys()):
             skipped.append(f"Overlap with titles, for {untitled:,} codes that no code set has.")
     return tables, skipped
 
 
-def _titles(store: Store, annotation_set: Layer) -> Mapping[str, str]:
-    titles = Titles(store, annotation_set.source)
-    codes = {f"{code.system} {code.code}": code for code in annotation_set.codes.values()}
+def _titles(store: Store, loaded: LoadedSet) -> Mapping[str, str]:
+    titles = Titles(store, loaded.source)
+    codes = {f"{code.system} {code.code}": code for code in loaded.codes.values()}
     return {label: title for label, code in codes.items() if (title := titles.of(code))}
 
 
-def _both(sets: Sequence[Layer], systems: Sequence[str]) -> list[ReportTable]:
+def _comparison_tables(sets: Sequence[LoadedSet], systems: Sequence[str]) -> list[ReportTable]:
     common = loaded_sets.on_common_notes(sets, systems)
     cases = loaded_sets.cases_of(common)
     tables = [_overlap_table(sets, common[0], cases)]
     positions = {
-        annotation_set.label: [
-            piece for piece in profile.pieces_of(cases, side) if piece.case.note.text
+        loaded.label: [
+            piece for piece in evidence_profile.pieces_of(cases, side) if piece.case.note.text
         ]
-        for side, annotation_set in enumerate(sets)
+        for side, loaded in enumerate(sets)
     }
     if all(positions.values()):
         title = "Position in the notes of both sets"
-        tables.append(profile.position_table("shared_position", title, positions))
+        tables.append(evidence_profile.position_table("shared_position", title, positions))
     return tables
 
 
-def _overlap_table(sets: Sequence[Layer], common: Layer, cases: Sequence[Case]) -> ReportTable:
+def _overlap_table(
+    sets: Sequence[LoadedSet], common: LoadedSet, cases: Sequence[Case]
+) -> ReportTable:
     charts = sets[0].charts & sets[1].charts
-    lone = [
-        annotation_set.on(
-            {n for n, note in annotation_set.notes.items() if note.chart in charts}
-            - set(common.notes)
-        )
-        for annotation_set in sets
-    ]
-    lone_cases = [
-        case for annotation_set in lone for case in loaded_sets.cases_of([annotation_set])
-    ]
+    unshared_notes, unshared_cases = 0, []
+    for loaded in sets:
+        in_shared_charts = {name for name, note in loaded.notes.items() if note.chart in charts}
+        unshared = loaded.on_notes(in_shared_charts - common.notes.keys())
+        unshared_notes += len(unshared.notes)
+        unshared_cases += loaded_sets.cases_of([unshared])
     both = [case for case in cases if all(side.annotation for side in case.sides)]
     supported = [case for case in both if case.sides[0].evidence]
     cells = {
-        "charts in both": Cell(len(charts), [*cases, *lone_cases]),
+        "charts in both": Cell(len(charts), [*cases, *unshared_cases]),
         "notes in both": Cell(len(common.notes), cases),
-        "notes in only one": Cell(
-            sum(len(annotation_set.notes) for annotation_set in lone), lone_cases
-        ),
+        "notes in only one": Cell(unshared_notes, unshared_cases),
         "pairs in both": counted(both),
         "pairs in only one": counted(c for c in cases if not all(s.annotation for s in c.sides)),
         "evidence is a subset": counted(c for c in supported if _spans(c, 0) <= _spans(c, 1)),
@@ -155,5 +149,5 @@ def _spans(case: Case, side: int) -> set[object]:
 
 
 def _lies_inside(case: Case) -> bool:
-    ours, theirs = (characters(side.evidence) for side in case.sides)
-    return overlap(ours, theirs) == size(ours)
+    sufficient, complete = (characters(side.evidence) for side in case.sides)
+    return overlap(sufficient, complete) == size(sufficient)

@@ -15,7 +15,7 @@ Key = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Layer:
+class LoadedSet:
     source: AnnotationSet
     notes: Mapping[str, Note]
     """By name, since that is how notes of different corpora are matched."""
@@ -33,14 +33,14 @@ class Layer:
     def charts(self) -> set[str]:
         return {note.chart for note in self.notes.values()}
 
-    def on(self, names: Collection[str]) -> Self:
+    def on_notes(self, names: Collection[str]) -> Self:
         return replace(
             self,
             notes={name: note for name, note in self.notes.items() if name in names},
             codes={key: code for key, code in self.codes.items() if key[0] in names},
         )
 
-    def within(self, systems: Collection[str]) -> Self:
+    def in_systems(self, systems: Collection[str]) -> Self:
         return replace(self, codes={k: code for k, code in self.codes.items() if k[1] in systems})
 
     def asserted(self) -> Self:
@@ -48,7 +48,7 @@ class Layer:
         return replace(self, codes={k: c for k, c in self.codes.items() if c.status.is_asserted})
 
 
-def read_layer(store: Store, corpus: str, label: str) -> Layer:
+def load_set(store: Store, corpus: str, label: str) -> LoadedSet:
     """The set named SET or CORPUS:SET, without its rejected codes."""
     source = annotation_sets.labelled(store, label, notes.corpus_named(store, corpus))
     by_note = annotation_sets.by_note(store, source)
@@ -64,36 +64,34 @@ def read_layer(store: Store, corpus: str, label: str) -> Layer:
             f"{source.label} holds no codes, so there is nothing to measure. "
             "Add some with `icdesk evidence import` or `icdesk evidence suggest`."
         )
-    return Layer(source, {note.name: note for note in covered}, codes)
+    return LoadedSet(source, {note.name: note for note in covered}, codes)
 
 
-def chosen_systems(layers: Sequence[Layer], asked: Sequence[str]) -> list[str]:
-    """Those asked for, or else all that the layers use."""
-    used = sorted({system for annotation_set in layers for system in annotation_set.systems})
+def chosen_systems(sets: Sequence[LoadedSet], asked: Sequence[str]) -> list[str]:
+    """Those asked for, or else all that the sets use."""
+    used = sorted({system for loaded in sets for system in loaded.systems})
     chosen = sorted({system.lower() for system in asked})
     if missing := [system for system in chosen if system not in used]:
-        labels = " or ".join(loaded.label for loaded in layers)
+        labels = " or ".join(loaded.label for loaded in sets)
         raise IcdeskError(
             f"No code in {labels} is of the system {missing[0]!r}. Choose from {', '.join(used)}."
         )
     return chosen or used
 
 
-def on_common_notes(layers: Sequence[Layer], systems: Sequence[str]) -> list[Layer]:
-    """Each layer over the notes that all cover, with any text that one of them has."""
-    names = [name for name in layers[0].notes if all(name in other.notes for other in layers)]
+def on_common_notes(sets: Sequence[LoadedSet], systems: Sequence[str]) -> list[LoadedSet]:
+    """Each set over the notes that all cover, with any text that one of them has."""
+    names = [name for name in sets[0].notes if all(name in other.notes for other in sets)]
     if not names:
         raise IcdeskError(
-            f"{' and '.join(loaded.label for loaded in layers)} have no notes "
-            "in common. "
+            f"{' and '.join(loaded.label for loaded in sets)} have no notes in common. "
             "Notes are matched by name: see `icdesk evidence list` for other sets."
         )
-    merged = {name: _with_text(name, layers) for name in names}
+    merged = {name: _with_text(name, sets) for name in names}
     narrowed = [
-        replace(annotation_set.on(merged).within(systems), notes=merged)
-        for annotation_set in layers
+        replace(loaded.on_notes(merged).in_systems(systems), notes=merged) for loaded in sets
     ]
-    for whole, part in zip(layers, narrowed, strict=True):
+    for whole, part in zip(sets, narrowed, strict=True):
         if not part.codes:
             raise IcdeskError(
                 f"{whole.label} has no {' or '.join(systems)} codes on the notes in common; it "
@@ -102,45 +100,31 @@ def on_common_notes(layers: Sequence[Layer], systems: Sequence[str]) -> list[Lay
     return narrowed
 
 
-def _with_text(name: str, layers: Sequence[Layer]) -> Note:
-    texts = {annotation_set.notes[name].text for annotation_set in layers} - {None}
+def _with_text(name: str, sets: Sequence[LoadedSet]) -> Note:
+    texts = {loaded.notes[name].text for loaded in sets} - {None}
     if len(texts) > 1:
-        corpora = " and ".join(
-            sorted({annotation_set.source.corpus.name for annotation_set in layers})
-        )
+        corpora = " and ".join(sorted({loaded.source.corpus.name for loaded in sets}))
         raise IcdeskError(
             f"The note {name!r} has different text in {corpora}, so its offsets cannot be "
             "compared. Import the sets into one corpus."
         )
-    return replace(layers[0].notes[name], text=next(iter(texts), None))
+    return replace(sets[0].notes[name], text=next(iter(texts), None))
 
 
-def cases_of(layers: Sequence[Layer]) -> list[Case]:
-    """Every (note, code) that any of the layers gives, in order. They must cover the same notes."""
-    return [
-        Case(
-            layers[0].notes[name],
-            system,
-            code,
-            tuple(
-                CaseSide(annotation_set.source, annotation_set.codes.get((name, system, code)))
-                for annotation_set in layers
-            ),
-        )
-        for name, system, code in sorted(
-            {key for annotation_set in layers for key in annotation_set.codes}
-        )
-    ]
+def cases_of(sets: Sequence[LoadedSet]) -> list[Case]:
+    """Every (note, code) that any of the sets gives, in order. They must cover the same notes."""
+    cases = []
+    for key in sorted({key for loaded in sets for key in loaded.codes}):
+        name, system, code = key
+        sides = tuple(CaseSide(loaded.source, loaded.codes.get(key)) for loaded in sets)
+        cases.append(Case(sets[0].notes[name], system, code, sides))
+    return cases
 
 
-def scope_remark(whole: Sequence[Layer], common: Layer, systems: Sequence[str]) -> str:
+def scope_remark(whole: Sequence[LoadedSet], common: LoadedSet, systems: Sequence[str]) -> str:
     """Which notes and code systems were compared, and which were left out."""
-    covered = ", ".join(
-        f"{annotation_set.label} has {len(annotation_set.notes):,}" for annotation_set in whole
-    )
-    others = sorted(
-        {system for annotation_set in whole for system in annotation_set.systems} - set(systems)
-    )
+    covered = ", ".join(f"{loaded.label} has {len(loaded.notes):,}" for loaded in whole)
+    others = sorted({system for loaded in whole for system in loaded.systems} - set(systems))
     left_out = f"; left out: {', '.join(others)} (choose with --system)" if others else ""
     return (
         f"Notes in common: {len(common.notes):,} ({covered}). "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from icdesk.db.charts.annotations import Evidence, Span
-from icdesk.engine.charts.language import WORD
+from icdesk.engine.text.normalise import WORD
 
 TOKENIZER = "runs of letters and digits"
 CHARACTERS_A_TOKEN = 6
@@ -20,15 +20,17 @@ class Match(StrEnum):
 
 
 def match_type(predicted: Sequence[Span], gold: Sequence[Span], window: int) -> Match:
-    ours = merged(predicted)
-    if not ours:
+    tested = merged(predicted)
+    if not tested:
         return Match.EMPTY
-    if not overlap(ours, gold):
+    if not overlap(tested, gold):
         return Match.NO_MATCH
-    if ours == merged(gold):
+    if tested == merged(gold):
         return Match.EXACT
     near = [(begin - window, end + window) for begin, end in gold]
-    if all(_touches(sequence, ours) for sequence in gold) and overlap(ours, near) == size(ours):
+    if all(_touches(sequence, tested) for sequence in gold) and overlap(tested, near) == size(
+        tested
+    ):
         return Match.PROXIMATE
     return Match.PARTIAL
 
@@ -60,7 +62,7 @@ def characters(evidence: Iterable[Evidence]) -> list[Span]:
     return [(begin, end) for piece in evidence for begin, end in piece.spans if begin < end]
 
 
-class Ruler:
+class EvidenceUnits:
     """Measures a note's evidence in tokens, or in characters where the note has no text."""
 
     def __init__(self, text: str | None) -> None:

@@ -15,7 +15,7 @@ from icdesk.engine.charts.language import Language
 from icdesk.engine.runtime.progress import Progress
 
 SAME_FROM_COSINE = 0.7
-_CASES_A_COMMIT = 200
+_CASES_PER_COMMIT = 200
 
 language_named = cache(Language)
 
@@ -44,12 +44,12 @@ class Meaning:
 def meaning_of(store: Store, case: Case) -> Meaning:
     """From the lemmas and what is stored. It runs no model."""
     lemmas = language_named(case.note.language).concepts
-    ours = {lemma for quote in _quotes(case, case.sides[0]) for lemma in lemmas(quote)}
+    tested = {lemma for quote in _quotes(case, case.sides[0]) for lemma in lemmas(quote)}
     wanted = (set(lemmas(quote)) for quote in _quotes(case, case.sides[-1]))
     verdict = log.current(store, _scope(case), _subject(case))
     return Meaning(
         case,
-        any(gold and gold <= ours for gold in wanted),
+        any(gold and gold <= tested for gold in wanted),
         similarities.get(store, case.note.id, _passages(case)),
         MeaningVerdict(verdict) if verdict else None,
     )
@@ -64,15 +64,15 @@ def encode_cases(store: Store, cases: Sequence[Case], name: str, progress: Progr
     from icdesk.engine.models.encoders.encoder import Encoder
 
     encoder = Encoder(name)
-    for start in range(0, len(due), _CASES_A_COMMIT):
+    for start in range(0, len(due), _CASES_PER_COMMIT):
         progress("comparing meanings", start, len(due))
-        batch = due[start : start + _CASES_A_COMMIT]
+        batch = due[start : start + _CASES_PER_COMMIT]
         texts = sorted({q for case in batch for side in case.sides for q in _quotes(case, side)})
         vectors, place = encoder.encode_private(texts), {text: n for n, text in enumerate(texts)}
         found = []
         for case in batch:
-            ours, gold = (vectors[[place[q] for q in _quotes(case, side)]] for side in case.sides)
-            cosine = float((ours @ gold.T).max())
+            tested, gold = ([place[q] for q in _quotes(case, side)] for side in case.sides)
+            cosine = float((vectors[tested] @ vectors[gold].T).max())
             found.append(Similarity(case.note.id, _passages(case), name, cosine))
         similarities.put(store, found)
 

@@ -1,4 +1,4 @@
-"""What a report says: tables whose cells know their cases. Terminal, JSON and screen show this."""
+"""A report: tables whose cells list the cases behind them, for the terminal, JSON and screens."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -4,48 +4,60 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple
 
-from icdesk.engine.charts.evaluate.cases import Judged, tally
-from icdesk.engine.charts.evaluate.code_scores import MatchCounts, holds_gold
+from icdesk.db.charts.annotations import Span
+from icdesk.engine.charts.evaluate.cases import JudgedCase, count_cell
+from icdesk.engine.charts.evaluate.code_scores import (
+    CODIESP_MARGIN,
+    MatchCounts,
+    contains_gold_span,
+)
 from icdesk.engine.charts.evaluate.matching import characters, overlap, size
 from icdesk.engine.charts.evaluate.report import Cell, ReportRow, ReportTable, ratio
 
-Counts = tuple[int, int, int]
-"""Right, predicted and gold."""
+
+class _Counts(NamedTuple):
+    right: int
+    predicted: int
+    gold: int
+
 
 _COLUMNS = ("right", "predicted", "gold", "precision", "recall", "f1")
 
 
-def code_table(judged: Sequence[Judged]) -> ReportTable:
+def code_table(judged: Sequence[JudgedCase]) -> ReportTable:
     alone = [replace(one, predicted=False) if _is_withheld(one) else one for one in judged]
     withholds = any(map(_is_withheld, judged))
     views = {"": judged, ", suggested alone": alone} if withholds else {"": judged}
     rows = [_row(f"code micro{name}", view, _codes) for name, view in views.items()]
     rows += [_macro(f"code macro{name}", view) for name, view in views.items()]
     if any(one.match for one in judged):
-        rows += [_row(f"evidence{name}", view, _track) for name, view in views.items()]
+        rows += [_row(f"evidence{name}", view, _codiesp_evidence) for name, view in views.items()]
     remark = (
         "Evidence is the CodiEsp track's measure: the code, and a span that holds a gold span "
-        "with at most 10 more characters on each side."
-    ) + " Withheld codes count, except under suggested alone." * withholds
+        f"with at most {CODIESP_MARGIN} more characters on each side."
+    )
+    if withholds:
+        remark += " Withheld codes count, except under suggested alone."
     return ReportTable("codes", "Codes", _COLUMNS, rows, "f1", remark)
 
 
-def outcome_table(judged: Sequence[Judged]) -> ReportTable:
+def outcome_table(judged: Sequence[JudgedCase]) -> ReportTable:
     cells = {
-        "true positives": tally(one for one in judged if one.right),
-        "false positives": tally(one for one in judged if one.predicted and not one.in_gold),
-        "false negatives": tally(one for one in judged if one.in_gold and not one.predicted),
-        "gold without evidence": tally(one for one in judged if one.in_gold and not one.match),
+        "true positives": count_cell(one for one in judged if one.right),
+        "false positives": count_cell(one for one in judged if one.false_positive),
+        "false negatives": count_cell(one for one in judged if one.missed),
+        "gold without evidence": count_cell(one for one in judged if one.in_gold and not one.match),
     }
     remark = "False positives have no gold evidence, so no match type shows them."
     rows = [ReportRow(label, [cell]) for label, cell in cells.items()]
     return ReportTable("outcomes", "Codes right and wrong", ["codes"], rows, "codes", remark)
 
 
-def evidence_table(judged: Sequence[Judged]) -> ReportTable:
+def evidence_table(judged: Sequence[JudgedCase]) -> ReportTable:
     # Where gold gives a code and no evidence, the set's evidence is neither right nor wrong.
-    known = [one for one in judged if one.match or (one.predicted and not one.in_gold)]
+    known = [one for one in judged if one.match or one.false_positive]
     scopes = {
         "all codes": known,
         "gold codes": [one for one in known if one.in_gold],
@@ -60,21 +72,31 @@ def evidence_table(judged: Sequence[Judged]) -> ReportTable:
     return ReportTable("evidence", "Evidence", (*_COLUMNS, "iou"), rows, "f1", remark)
 
 
-def _row(label: str, judged: Sequence[Judged], count: Callable[[Judged], Counts]) -> ReportRow:
-    counts = [count(one) for one in judged]
-    right, predicted, gold = (sum(each[place] for each in counts) for place in range(3))
-    hit, given, wanted = (
-        [one.case for one, each in zip(judged, counts, strict=True) if each[place]]
-        for place in range(3)
-    )
-    either = [one.case for one, each in zip(judged, counts, strict=True) if any(each)]
-    score = MatchCounts.of(right, predicted, gold)
+def _row(
+    label: str, judged: Sequence[JudgedCase], count: Callable[[JudgedCase], _Counts]
+) -> ReportRow:
+    counts = [(one.case, count(one)) for one in judged]
+    total = _total([each for _, each in counts])
+    right = [case for case, each in counts if each.right]
+    predicted = [case for case, each in counts if each.predicted]
+    gold = [case for case, each in counts if each.gold]
     cells = [
-        *(Cell(right, hit), Cell(predicted, given), Cell(gold, wanted)),
-        *(Cell(ratio(right, predicted), given), Cell(ratio(right, gold), wanted)),
-        Cell(score.f1, either),
+        Cell(total.right, right),
+        Cell(total.predicted, predicted),
+        Cell(total.gold, gold),
+        Cell(ratio(total.right, total.predicted), predicted),
+        Cell(ratio(total.right, total.gold), gold),
+        Cell(total.f1, [case for case, each in counts if any(each)]),
     ]
     return ReportRow(label, cells)
+
+
+def _total(counts: Sequence[_Counts]) -> MatchCounts:
+    return MatchCounts.of(
+        sum(each.right for each in counts),
+        sum(each.predicted for each in counts),
+        sum(each.gold for each in counts),
+    )
 
 
 def _with_iou(row: ReportRow) -> ReportRow:
@@ -83,41 +105,46 @@ def _with_iou(row: ReportRow) -> ReportRow:
     return replace(row, cells=[*row.cells, iou])
 
 
-def _macro(label: str, judged: Sequence[Judged]) -> ReportRow:
+def _macro(label: str, judged: Sequence[JudgedCase]) -> ReportRow:
     """The mean over the codes that either set gives."""
     counting = [one for one in judged if one.predicted or one.in_gold]
     by_code = defaultdict(list)
     for one in counting:
         by_code[one.case.label].append(_codes(one))
-    scores = [MatchCounts.of(*map(sum, zip(*each, strict=True))) for each in by_code.values()]
-    means = map(fmean, zip(*((s.precision, s.recall, s.f1) for s in scores), strict=True))
-    cases = tally(counting).cases
-    return ReportRow(label, [*[Cell(None)] * 3, *(Cell(mean, cases) for mean in means)])
+    scores = [_total(counts) for counts in by_code.values()]
+    cases = count_cell(counting).cases
+    precision = Cell(fmean(score.precision for score in scores), cases)
+    recall = Cell(fmean(score.recall for score in scores), cases)
+    f1 = Cell(fmean(score.f1 for score in scores), cases)
+    return ReportRow(label, [Cell(None), Cell(None), Cell(None), precision, recall, f1])
 
 
-def _is_withheld(one: Judged) -> bool:
-    return one.ours.annotation is not None and not one.ours.annotation.status.is_asserted
+def _is_withheld(one: JudgedCase) -> bool:
+    return one.tested.annotation is not None and not one.tested.annotation.status.is_asserted
 
 
-def _codes(one: Judged) -> Counts:
-    return one.right, one.predicted, one.in_gold
+def _codes(one: JudgedCase) -> _Counts:
+    return _Counts(one.right, one.predicted, one.in_gold)
 
 
-def _track(one: Judged) -> Counts:
-    ours, gold = one.ours.annotation, one.gold.annotation
-    right = bool(one.predicted and ours and gold and holds_gold(ours, gold))
-    return right, one.predicted, one.in_gold
+def _codiesp_evidence(one: JudgedCase) -> _Counts:
+    tested, gold = one.tested.annotation, one.gold.annotation
+    right = bool(one.predicted and tested and gold and contains_gold_span(tested, gold))
+    return _Counts(right, one.predicted, one.in_gold)
 
 
-def _spans(one: Judged) -> Counts:
-    ours, gold = ({piece.spans for piece in side.evidence} for side in (one.ours, one.gold))
-    return len(ours & gold), len(ours), len(gold)
+def _spans(one: JudgedCase) -> _Counts:
+    tested, gold = ({piece.spans for piece in side.evidence} for side in (one.tested, one.gold))
+    return _Counts(len(tested & gold), len(tested), len(gold))
 
 
-def _tokens(one: Judged) -> Counts:
-    return overlap(one.our_ranges, one.gold_ranges), size(one.our_ranges), size(one.gold_ranges)
+def _tokens(one: JudgedCase) -> _Counts:
+    return _range_counts(one.tested_ranges, one.gold_ranges)
 
 
-def _characters(one: Judged) -> Counts:
-    ours, gold = characters(one.ours.evidence), characters(one.gold.evidence)
-    return overlap(ours, gold), size(ours), size(gold)
+def _characters(one: JudgedCase) -> _Counts:
+    return _range_counts(characters(one.tested.evidence), characters(one.gold.evidence))
+
+
+def _range_counts(tested: Sequence[Span], gold: Sequence[Span]) -> _Counts:
+    return _Counts(overlap(tested, gold), size(tested), size(gold))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Span
-from icdesk.engine.charts.language import WORD, Context, folded
+from icdesk.engine.charts.language import Context
 from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.lexicon import Mention, PhraseOrigin
 from icdesk.engine.charts.suggest.mentions import Scored
 from icdesk.engine.charts.suggest.options import Amount, Setting
 from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM
+from icdesk.engine.text.normalise import folded_words
 
 _WITHHELD_AS = {
     Context.NEGATED: "negated",
@@ -114,7 +115,7 @@ class CodingRules:
         """Whole words. Those parted only by words such as "of" make one span."""
         spans: list[Span] = []
         for word in mention.words:
-            between = WORD.findall(folded(text[spans[-1][1] : word.begin])) if spans else []
+            between = folded_words(text[spans[-1][1] : word.begin]) if spans else []
             if spans and self.dictionary.language.stop_words.issuperset(between):
                 spans[-1] = (spans[-1][0], word.end)
             else:

@@ -11,7 +11,8 @@ from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
-from icdesk.engine.charts.language import PRECEDENCE, Context, CuePosition, Language, folded
+from icdesk.engine.charts.language import PRECEDENCE, Context, CuePosition, Language
+from icdesk.engine.text.normalise import folded
 
 _TOKENS_REACHED_FORWARD = 35
 _TOKENS_REACHED_BACK = 6

@@ -10,11 +10,11 @@ from icdesk.db.charts.models import Model
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.charts.language import base_name
 from icdesk.engine.charts.notes.leakage import shared_notes
 from icdesk.engine.charts.suggest.options import SuggestOptions
 from icdesk.engine.charts.train.examples import confirmed_codes
 from icdesk.engine.codesets import catalog
+from icdesk.engine.text.normalise import base_language
 
 NoteWithCodes = tuple[Note, Sequence[Annotation]]
 
@@ -43,7 +43,7 @@ def read_inputs(store: Store, options: SuggestOptions) -> RunInputs:
     if options.learn_from:
         latest = _latest_examples(store, corpus, options.learn_from)
         for note, codes in latest:
-            examples[base_name(note.language)].append((note, codes))
+            examples[base_language(note.language)].append((note, codes))
         shared = shared_notes([note for note, _ in latest], notes.each_note(store, corpus))
         warnings.append(shared.warning(options.learn_from, corpus.name))
     return RunInputs(corpus, code_set, given, examples, model, list(filter(None, warnings)))

@@ -92,18 +92,17 @@ class Lexicon:
     def _mentions_at(
         self, sentence: Sentence, bag: Bag, positions: Sequence[int]
     ) -> Iterator[Mention]:
-        # A phrase takes the whole of an abbreviation or none of it: CKD is not just "disease".
+        abbreviations = [sentence[p] for p in positions if len(sentence[p].concepts) > 1]
         for phrase in self.by_bag[bag]:
             known = bag | phrase.optional
-            if not all(
-                known.issuperset(sentence[p].concepts) or len(sentence[p].concepts) == 1
-                for p in positions
-            ):
+            # A phrase takes the whole of an abbreviation or none of it: CKD is not just "disease".
+            if not all(known.issuperset(word.concepts) for word in abbreviations):
                 continue
+            allowed = known | self._modifiers
             inside = [
-                p
-                for p in range(positions[0], positions[-1] + 1)
-                if p in positions or (known | self._modifiers).issuperset(sentence[p].concepts)
+                position
+                for position in range(positions[0], positions[-1] + 1)
+                if position in positions or allowed.issuperset(sentence[position].concepts)
             ]
             skipped = positions[-1] + 1 - positions[0] - len(inside)
             if skipped <= _MOST_SKIPPED:

@@ -7,8 +7,7 @@ from icdesk.db.codesets.codes import Classification
 from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.lexicon import Mention, Phrase, PhraseOrigin
 from icdesk.engine.charts.suggest.sentences import Sentence, Word, bag_of
-from icdesk.engine.crosswalks.propose.problem import Side
-from icdesk.engine.crosswalks.propose.ranked.nodes import target_nodes
+from icdesk.engine.codesets.variants import billable_stems
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.runtime.progress import Progress
 
@@ -20,12 +19,9 @@ _RUNS_PER_BATCH = 512
 class Paraphrases:
     def __init__(self, content: Classification, encoder: Encoder, progress: Progress) -> None:
         self._encoder = encoder
-        self._nodes = [
-            node for node in target_nodes(Side(content, None, "billable")) if node.members
-        ]
-        self._vectors = encoder.encode(
-            [node.title for node in self._nodes], progress, "encoding titles"
-        )
+        self._codes = billable_stems(content)
+        titles = [code.title for code in self._codes]
+        self._vectors = encoder.encode(titles, progress, "encoding titles")
 
     def mentions(
         self, text: str, sentences: Sequence[Sentence], dictionary: Dictionary, matched: Set[int]
@@ -43,9 +39,9 @@ class Paraphrases:
             for quote, best, cosine in zip(batch, cosines.argmax(1), cosines.max(1), strict=True):
                 if cosine < _LEAST_COSINE:
                     continue
-                node = self._nodes[best]
+                code = self._codes[best]
                 for number, run in occurrences[quote]:
-                    mention = _mention(run, node.code.value, node.title, float(cosine))
+                    mention = _mention(run, code.value, code.title, float(cosine))
                     yield number, dictionary.made_billable(mention, sentences[number])
 
     def closest(

@@ -9,7 +9,7 @@ from icdesk.db.charts.annotations import Annotation
 from icdesk.db.codesets import code_sets
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.charts.language import Language, base_name
+from icdesk.engine.charts.language import Language
 from icdesk.engine.charts.suggest.codes import CodingRules
 from icdesk.engine.charts.suggest.given_codes import audit
 from icdesk.engine.charts.suggest.inputs import RunInputs
@@ -22,6 +22,7 @@ from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.models.llm.client import open_llm
 from icdesk.engine.runtime.progress import Progress
+from icdesk.engine.text.normalise import base_language
 
 if TYPE_CHECKING:
     from icdesk.engine.charts.suggest.trained_model import TrainedModel
@@ -66,7 +67,7 @@ class Pipelines:
             self.trained = trained_model.TrainedModel(store, inputs.model, options.evidence)
 
     def for_language(self, name: str) -> Pipeline:
-        language = base_name(name)
+        language = base_language(name)
         if language not in self._by_language:
             self._by_language[language] = self._build(language)
         return self._by_language[language]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from icdesk.db.codesets.codes import System
 from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.lexicon import Mention, PhraseOrigin
+from icdesk.engine.codesets.systems import profile
 
 SUGGESTED_FROM = 0.5
 
@@ -25,8 +25,6 @@ _EVERYDAY_CHAPTER_PENALTY = 0.35
 # Pregnancy and the newborn repeat the other chapters' diseases for a special patient.
 _PERINATAL_CHAPTER_PENALTY = 0.25
 
-_EVERYDAY_CHAPTERS = {System.ICD9CM: ("E", "V"), System.ICD11: ("23", "24")}
-_SPECIAL_CHAPTERS = {System.ICD9CM: ("11", "15"), System.ICD11: ("18", "19")}
 _HISTORY_OR_ALLERGY = re.compile("history|allergy status", re.IGNORECASE)
 _SHORTEST_WORD = 4
 _SHORT_WORDS = ("flu", "hiv", "tic", "tos")
@@ -75,13 +73,11 @@ def _single_concept_penalties(
 
 
 def _chapter_penalty(mention: Mention, dictionary: Dictionary) -> float:
-    chapter, system = dictionary.codes[mention.code].chapter, dictionary.system
-    is_everyday = chapter in _EVERYDAY_CHAPTERS.get(system, ("20", "21"))
+    chapter, system = dictionary.codes[mention.code].chapter, profile(dictionary.system)
+    is_everyday = chapter in system.external_cause_and_contact_chapters
     if is_everyday and not _HISTORY_OR_ALLERGY.search(mention.phrase.wording):
         return _EVERYDAY_CHAPTER_PENALTY
-    return (
-        _PERINATAL_CHAPTER_PENALTY if chapter in _SPECIAL_CHAPTERS.get(system, ("15", "16")) else 0
-    )
+    return _PERINATAL_CHAPTER_PENALTY if chapter in system.pregnancy_and_newborn_chapters else 0
 
 
 def best_enclosing_scores(mentions: Sequence[Mention], scores: Sequence[float]) -> list[float]:

@@ -4,7 +4,8 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from icdesk.engine.charts.language import Context, Language, folded
+from icdesk.engine.charts.language import Context, Language
+from icdesk.engine.text.normalise import folded
 
 _HEADING = re.compile(r"^[ \t]*([^\W\d][^\n:.]{1,40}?)[ \t]*(:|\r?$)", re.MULTILINE)
 _BLANK_LINE_OR_LABEL = re.compile(r"\n\s*\n|\n(?=[^\n:.]{1,40}:)")

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from icdesk.db.charts.annotations import Span
-from icdesk.engine.charts.language import WORD, Context, Language
+from icdesk.engine.charts.language import Context, Language
 from icdesk.engine.charts.suggest.context import CueMatcher
 from icdesk.engine.charts.suggest.sections import Sections
+from icdesk.engine.text.normalise import WORD
 
 _SENTENCE_END = re.compile(r"[.!?](?=\s+[^a-z\s]|\s*\n|\s*$)|\n\s*\n|\n(?=[ \t]*[^a-z \t\r\n])")
 _CLAUSE_BREAK = re.compile(r"[,;:()\[\]]| or ")

@@ -40,7 +40,7 @@ class ForwardPass:
             rows = []
             for code in codes:
                 (outer,) = torch.autograd.grad(self._logits[code], hidden, retain_graph=True)
-                (slope,) = torch.autograd.grad(encoded, embedded, outer, retain_graph=True)
-                rows.append((embedded.detach() * slope).norm(dim=-1)[group.is_text])
+                (gradient,) = torch.autograd.grad(encoded, embedded, outer, retain_graph=True)
+                rows.append((embedded.detach() * gradient).norm(dim=-1)[group.is_text])
             parts.append(torch.stack(rows))
         return torch.cat(parts, dim=-1)

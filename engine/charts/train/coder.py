@@ -16,24 +16,31 @@ from icdesk.db.store import Store
 from icdesk.engine.charts.train.attribution import ForwardPass
 from icdesk.engine.charts.train.network import Network
 from icdesk.engine.charts.train.settings import TrainingSettings
-from icdesk.engine.charts.train.tokens import Chunker, Markers, touched, words
+from icdesk.engine.charts.train.tokens import Chunker, SpecialTokens, overlapping, words
 from icdesk.engine.models.encoders.hub import model_folder
 
 PREDICTED_FROM = 0.5
 
 _JOINERS = " \t-/'\N{RIGHT SINGLE QUOTATION MARK}"
 # Plain attention, because the fused kernels have no second derivative, which IGR needs.
-_LOADING = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
+_LOADING_OPTIONS = {
+    "attn_implementation": "eager",
+    "dtype": torch.float32,
+    "trust_remote_code": False,
+}
 
 
 @dataclass(frozen=True)
-class Design:
-    """All that a model needs beside its weights, so that it outlives its encoder's files."""
+class ModelDesign:
+    """All that a model needs beside its weights, so that it works without its encoder's files.
+
+    The names of its fields, and of SpecialTokens' fields, are stored in databases.
+    """
 
     codes: Sequence[str]
     attribution: str
     chunk_size: int
-    markers: Markers
+    markers: SpecialTokens
     vocabulary: str
     encoder_config: str
 
@@ -43,7 +50,7 @@ class Design:
     @classmethod
     def loads(cls, stored: bytes) -> Self:
         fields = json.loads(stored)
-        return cls(**fields | {"markers": Markers(**fields["markers"])})
+        return cls(**fields | {"markers": SpecialTokens(**fields["markers"])})
 
 
 @dataclass(frozen=True)
@@ -69,37 +76,44 @@ class Prediction:
 
 
 class Coder:
-    def __init__(self, design: Design, encoder: Any) -> None:
+    def __init__(self, design: ModelDesign, encoder: Any) -> None:
         self.design = design
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.network = Network(encoder, len(design.codes)).to(self.device)
         self.chunker = Chunker(design.vocabulary, design.markers, design.chunk_size, self.device)
 
     @classmethod
-    def untrained(cls, request: TrainingSettings, codes: Sequence[str]) -> Self:
-        tokenizer, encoder = _pretrained(request.encoder)
+    def untrained(cls, settings: TrainingSettings, codes: Sequence[str]) -> Self:
+        tokenizer, encoder = _pretrained(settings.encoder)
         ids = [getattr(tokenizer, f"{name}_token_id") for name in ("cls", "sep", "pad", "mask")]
         if None in ids or not tokenizer.is_fast:
             raise IcdeskError(
-                f"{request.encoder!r} is not an encoder of BERT's kind. Name one with --encoder."
+                f"{settings.encoder!r} is not an encoder of BERT's kind. Name one with --encoder."
             )
-        # RoBERTa and its kin reserve two positions.
-        positions = getattr(encoder.config, "max_position_embeddings", request.chunk_size + 2)
-        longest = min(tokenizer.model_max_length, positions - 2 * bool(ids[2]))
-        if request.chunk_size > longest:
-            raise IcdeskError(f"{request.encoder!r} reads {longest} tokens. Lower --chunk-size.")
-        files = (tokenizer.backend_tokenizer.to_str(), encoder.config.to_json_string(False))
-        return cls(
-            Design(codes, request.attribution, request.chunk_size, Markers(*ids), *files), encoder
+        special = SpecialTokens(*ids)
+        positions = getattr(encoder.config, "max_position_embeddings", settings.chunk_size + 2)
+        # RoBERTa, whose padding token is not number 0, reserves two positions.
+        reserved = 2 if special.padding else 0
+        longest = min(tokenizer.model_max_length, positions - reserved)
+        if settings.chunk_size > longest:
+            raise IcdeskError(f"{settings.encoder!r} reads {longest} tokens. Lower --chunk-size.")
+        design = ModelDesign(
+            codes,
+            settings.attribution,
+            settings.chunk_size,
+            special,
+            vocabulary=tokenizer.backend_tokenizer.to_str(),
+            encoder_config=encoder.config.to_json_string(use_diff=False),
         )
+        return cls(design, encoder)
 
     @classmethod
     def stored(cls, store: Store, model: Model) -> Self:
         from transformers import AutoConfig, AutoModel
 
-        design = Design.loads(models.read(store, model, Part.DESIGN))
+        design = ModelDesign.loads(models.read(store, model, Part.DESIGN))
         config = AutoConfig.for_model(**json.loads(design.encoder_config))
-        coder = cls(design, AutoModel.from_config(config, **_LOADING))
+        coder = cls(design, AutoModel.from_config(config, **_LOADING_OPTIONS))
         weights = safetensors.torch.load(models.read(store, model, Part.WEIGHTS))
         coder.network.load_state_dict(weights)
         return coder
@@ -107,14 +121,14 @@ class Coder:
     def predict(self, text: str, also: Collection[str] = ()) -> Iterator[Prediction]:
         """The codes that reach 0.5, and those asked for that the model knows."""
         tokens, codes = self.chunker.tokens(text), self.design.codes
-        reading = ForwardPass(self.network, tokens.chunks)
-        chances = reading.probabilities.tolist()
+        forward_pass = ForwardPass(self.network, tokens.chunks)
+        chances = forward_pass.probabilities.tolist()
         chosen = [n for n, code in enumerate(codes) if chances[n] >= PREDICTED_FROM or code in also]
         spans = words(text)
-        pieces = touched(tokens.spans, spans)
-        rows = reading.scores(chosen, self.design.attribution).tolist()
+        tokens_by_word = overlapping(tokens.spans, spans)
+        rows = forward_pass.scores(chosen, self.design.attribution).tolist()
         for number, row in zip(chosen, rows, strict=True):
-            scores = [max(row[own.start : own.stop], default=0.0) for own in pieces]
+            scores = [max(row[word.start : word.stop], default=0.0) for word in tokens_by_word]
             yield Prediction(codes[number], chances[number], spans, scores)
 
 
@@ -124,7 +138,7 @@ def _pretrained(name: str) -> tuple[Any, Any]:
     folder = model_folder(name)
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        return tokenizer, AutoModel.from_pretrained(folder, **_LOADING)
+        return tokenizer, AutoModel.from_pretrained(folder, **_LOADING_OPTIONS)
     except Exception as error:  # Each file format fails in its own way.
         raise IcdeskError(
             f"{name!r} does not load as a Hugging Face encoder ({type(error).__name__}). "

@@ -1,4 +1,4 @@
-"""The coded notes that a model learns from, split by chart."""
+"""The coded notes that a model learns from, split by chart into training and validation."""
 
 import random
 from collections import Counter
@@ -27,19 +27,20 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     system: str
     codes: tuple[str, ...]
     training: list[Example]
     validation: list[Example]
     left_out: int
+    """How many notes have no text, or an undecided code."""
 
 
-def gather(store: Store, request: TrainingSettings) -> Material:
+def training_data(store: Store, settings: TrainingSettings) -> TrainingData:
     annotation_set = annotation_sets.named(
-        store, notes.corpus_named(store, request.corpus), request.set_name
+        store, notes.corpus_named(store, settings.corpus), settings.set_name
     )
-    code_set = catalog.code_set(store, request.codes)
+    code_set = catalog.code_set(store, settings.codes)
     examples = list(_examples(store, annotation_set, code_set))
     charts = sorted({example.note.chart for example in examples})
     if len(charts) < 2:
@@ -47,25 +48,25 @@ def gather(store: Store, request: TrainingSettings) -> Material:
             f"{annotation_set.label} has fewer than two charts with text and with every code "
             "decided. Import or review more: one part trains the model, and another validates it."
         )
-    held_out = min(max(round(request.validation * len(charts)), 1), len(charts) - 1)
-    held = set(random.Random(request.seed).sample(charts, held_out))
+    held_out = min(max(round(settings.validation * len(charts)), 1), len(charts) - 1)
+    held = set(random.Random(settings.seed).sample(charts, held_out))
     training = [example for example in examples if example.note.chart not in held]
     uses = Counter(code for example in training for code in example.evidence)
-    codes = tuple(code for code, _ in uses.most_common(request.top_codes))
+    codes = tuple(code for code, _ in uses.most_common(settings.top_codes))
     if not codes:
         raise IcdeskError(
             f"The training notes of {annotation_set.label} have no accepted or imported "
             f"{code_set.label} codes. Name their code set with --codes, or review some first."
         )
     is_marked = any(example.evidence.get(code) for example in training for code in codes)
-    if request.strategy == Strategy.SUPERVISED and not is_marked:
+    if settings.strategy == Strategy.SUPERVISED and not is_marked:
         raise IcdeskError(
             f"{annotation_set.label} marks no evidence to supervise with. "
             "Choose another --strategy."
         )
     validation = [example for example in examples if example.note.chart in held]
     left_out = len(annotation_sets.origins(store, annotation_set)) - len(examples)
-    return Material(code_set.system.value, codes, training, validation, left_out)
+    return TrainingData(code_set.system.value, codes, training, validation, left_out)
 
 
 def confirmed_codes(store: Store, annotation_set: AnnotationSet) -> dict[int, list[Annotation]]:

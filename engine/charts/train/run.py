@@ -14,12 +14,12 @@ class Train(TrainingSettings):
         return job_name(self.model)
 
     def execute(self, store: Store, user: str, progress: Progress) -> str:
-        from icdesk.engine.charts.train.examples import gather
+        from icdesk.engine.charts.train.examples import training_data
 
         self.check()
-        material = gather(store, self)
+        data = training_data(store, self)
         progress("loading the encoder", 0, 0)
         # Only now, so that a mistyped name does not wait for torch.
-        from icdesk.engine.charts.train.fitting import run
+        from icdesk.engine.charts.train.training_loop import run
 
-        return run(store, self, material, progress)
+        return run(store, self, data, progress)

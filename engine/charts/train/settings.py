@@ -1,5 +1,6 @@
 """What a training run is asked to do. Light enough for commands and screens to import."""
 
+import json
 import math
 from dataclasses import dataclass
 from enum import StrEnum
@@ -46,6 +47,33 @@ class TrainingSettings:
     """Of the strategy's own term in the loss. None leaves it to the strategy."""
     epsilon: float = 0.005
 
+    def dumps(self) -> str:
+        """As stored with a model, and hashed into its fingerprint.
+
+        Databases hold hashes of exactly this text, so the keys and their order are fixed. Add a
+        new setting only where it differs from its default.
+        """
+        stored = {
+            "corpus": self.corpus,
+            "set_name": self.set_name,
+            "codes": self.codes,
+            "model": self.model,
+            "encoder": self.encoder,
+            "strategy": self.strategy,
+            "attribution": self.attribution,
+            "top_codes": self.top_codes,
+            "epochs": self.epochs,
+            "seed": self.seed,
+            "learning_rate": self.learning_rate,
+            "batch_size": self.batch_size,
+            "chunk_size": self.chunk_size,
+            "max_tokens": self.max_tokens,
+            "validation": self.validation,
+            "weight": self.weight,
+            "epsilon": self.epsilon,
+        }
+        return json.dumps(stored)
+
     def check(self) -> None:
         if not self.model.strip():
             raise IcdeskError("A model's name cannot be empty. Give one with --model.")
@@ -61,5 +89,5 @@ class TrainingSettings:
             ("epsilon", self.epsilon, 0, math.inf),
         ):
             if not above < value < below:
-                limit = f" and below {below}" * (below < math.inf)
+                limit = f" and below {below}" if below < math.inf else ""
                 raise IcdeskError(f"--{option} is {value}. Give a number above {above}{limit}.")

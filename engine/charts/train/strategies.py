@@ -6,18 +6,22 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as code_loss
-from torch.nn.functional import kl_div
+from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
 
 from icdesk.engine.charts.train.network import Network
 from icdesk.engine.charts.train.settings import Strategy
 from icdesk.engine.charts.train.tokens import Chunks
 
-_WEIGHTS = {Strategy.SUPERVISED: 0.2, Strategy.IGR: 0.05, Strategy.PGD: 0.5, Strategy.MASKING: 1.0}
+_DEFAULT_WEIGHTS = {
+    Strategy.SUPERVISED: 0.2,
+    Strategy.IGR: 0.05,
+    Strategy.PGD: 0.5,
+    Strategy.MASKING: 1.0,
+}
 _ATTACK_STEPS = 3
 _MASK_STEPS = 10
-_MASK_RATE = 0.5
-_MASK_START = 2.0
+_MASK_LEARNING_RATE = 0.5
+_MASK_INITIAL_LOGIT = 2.0
 
 
 @dataclass(frozen=True)
@@ -37,36 +41,38 @@ class Objective:
     epsilon: float
     mask_token: int
 
-    def loss(self, lesson: EncodedExample) -> Tensor:
-        embedded = self.network.embed(lesson.chunks.ids)
-        logits, log_attention = self.network(embedded, lesson.chunks)
-        loss = code_loss(logits, lesson.targets)
+    def loss(self, example: EncodedExample) -> Tensor:
+        embedded = self.network.embed(example.chunks.ids)
+        logits, log_attention = self.network(embedded, example.chunks)
+        loss = binary_cross_entropy_with_logits(logits, example.targets)
         match self.strategy:
             case Strategy.PLAIN:
                 return loss
             case Strategy.SUPERVISED:
-                term = divergence(log_attention, lesson.evidence)
+                term = divergence(log_attention, example.evidence)
             case Strategy.IGR:
                 term = torch.autograd.grad(loss, embedded, create_graph=True)[0].norm()
             case Strategy.PGD:
-                attacked, _ = self.network(embedded + self.worst_noise(lesson), lesson.chunks)
-                term = code_loss(attacked, lesson.targets)
+                attacked, _ = self.network(embedded + self.worst_noise(example), example.chunks)
+                term = binary_cross_entropy_with_logits(attacked, example.targets)
             case Strategy.MASKING:
-                loss = (logits.sigmoid() - lesson.targets).abs().sum()
-                ids = lesson.chunks.ids.where(self.needed_tokens(lesson.chunks), self.mask_token)
-                masked, _ = self.network(self.network.embed(ids), lesson.chunks)
+                loss = (logits.sigmoid() - example.targets).abs().sum()
+                ids = example.chunks.ids.where(self.needed_tokens(example.chunks), self.mask_token)
+                masked, _ = self.network(self.network.embed(ids), example.chunks)
                 term = (masked.sigmoid() - logits.sigmoid().detach()).abs().sum()
-        return loss + (self.weight or _WEIGHTS[self.strategy]) * term
+        return loss + (self.weight or _DEFAULT_WEIGHTS[self.strategy]) * term
 
-    def worst_noise(self, lesson: EncodedExample) -> Tensor:
+    def worst_noise(self, example: EncodedExample) -> Tensor:
         """The noise, at most epsilon in each value of the embeddings, that most raises the loss."""
-        embedded = self.network.embed(lesson.chunks.ids).detach()
+        embedded = self.network.embed(example.chunks.ids).detach()
         noise = torch.zeros_like(embedded)
         with _without_dropout(self.network):
             for _ in range(_ATTACK_STEPS):
-                logits, _ = self.network(embedded + noise.requires_grad_(), lesson.chunks)
-                (slope,) = torch.autograd.grad(code_loss(logits, lesson.targets), noise)
-                noise = noise.detach() + self.epsilon / 2 * slope.sign()
+                logits, _ = self.network(embedded + noise.requires_grad_(), example.chunks)
+                (gradient,) = torch.autograd.grad(
+                    binary_cross_entropy_with_logits(logits, example.targets), noise
+                )
+                noise = noise.detach() + self.epsilon / 2 * gradient.sign()
                 noise = noise.clamp(-self.epsilon, self.epsilon)
         return noise
 
@@ -74,8 +80,8 @@ class Objective:
         """As few tokens as leave the output unchanged when the rest are masked."""
         embedded = self.network.embed(chunks.ids).detach()
         blank = self.network.embed(chunks.ids.masked_fill(chunks.is_text, self.mask_token)).detach()
-        gates = torch.full_like(embedded[..., :1], _MASK_START, requires_grad=True)
-        optimizer = torch.optim.Adam([gates], lr=_MASK_RATE)
+        gates = torch.full_like(embedded[..., :1], _MASK_INITIAL_LOGIT, requires_grad=True)
+        optimizer = torch.optim.Adam([gates], lr=_MASK_LEARNING_RATE)
         with _without_dropout(self.network):
             whole = self.network(embedded, chunks)[0].sigmoid().detach()
             for _ in range(_MASK_STEPS):

@@ -16,7 +16,7 @@ _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
 
 
 @dataclass(frozen=True)
-class Markers:
+class SpecialTokens:
     start: int
     end: int
     padding: int
@@ -29,7 +29,7 @@ class Chunks:
     """A row for each chunk."""
     is_filled: Tensor
     is_text: Tensor
-    """False for markers as well as for padding."""
+    """False for special tokens as well as for padding."""
 
     def groups(self, size: int) -> Iterator["Chunks"]:
         parts = (torch.split(rows, size) for rows in (self.ids, self.is_filled, self.is_text))
@@ -43,7 +43,9 @@ class Tokens:
 
 
 class Chunker:
-    def __init__(self, vocabulary: str, markers: Markers, size: int, device: torch.device) -> None:
+    def __init__(
+        self, vocabulary: str, markers: SpecialTokens, size: int, device: torch.device
+    ) -> None:
         self._markers, self._size, self._device = markers, size, device
         self._tokenizer = Tokenizer.from_str(vocabulary)
         self._tokenizer.no_truncation()
@@ -70,12 +72,13 @@ def words(text: str) -> list[Span]:
     return [found.span() for found in _WORD.finditer(text)]
 
 
-def touched(units: Sequence[Span], spans: Sequence[Span]) -> list[range]:
+def overlapping(units: Sequence[Span], spans: Sequence[Span]) -> list[range]:
     """For each span, the places of the units that overlap it. The units are in order."""
     begins, ends = [begin for begin, _ in units], [end for _, end in units]
     return [range(bisect_right(ends, begin), bisect_left(begins, end)) for begin, end in spans]
 
 
 def marked(units: Sequence[Span], spans: Sequence[Span]) -> list[bool]:
-    inside = {place for places in touched(units, spans) for place in places}
+    """For each unit, a word or a token, whether one of the spans overlaps it."""
+    inside = {place for places in overlapping(units, spans) for place in places}
     return [place in inside for place in range(len(units))]

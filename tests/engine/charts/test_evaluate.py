@@ -15,7 +15,7 @@ from icdesk.db.errors import StaleRowError
 from icdesk.engine.charts.evaluate.analysis import analyze
 from icdesk.engine.charts.evaluate.comparison import compare
 from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluation
-from icdesk.engine.charts.evaluate.matching import Match, Ruler, match_type, overlap
+from icdesk.engine.charts.evaluate.matching import EvidenceUnits, Match, match_type, overlap
 from icdesk.engine.charts.evaluate.meaning import MeaningQueue, MeaningVerdict, meaning_of
 from icdesk.engine.charts.formats.importing import import_evidence
 from icdesk.engine.charts.notes.leakage import Shared, shared_notes
@@ -88,25 +88,25 @@ ranges = st.tuples(st.integers(0, 40), st.integers(1, 6)).map(lambda r: (r[0], r
 
 @given(st.lists(ranges, max_size=4), st.lists(ranges, min_size=1, max_size=4), st.integers(0, 12))
 def test_each_case_has_exactly_one_match_type(predicted, gold, window):
-    ours, wanted = ({token for r in side for token in range(*r)} for side in (predicted, gold))
-    touched = all(ours.intersection(range(*sequence)) for sequence in gold)
-    near = all(any(abs(token - other) <= window for other in wanted) for token in ours)
+    found, wanted = ({token for r in side for token in range(*r)} for side in (predicted, gold))
+    touched = all(found.intersection(range(*sequence)) for sequence in gold)
+    near = all(any(abs(token - other) <= window for other in wanted) for token in found)
     definitions = {
-        Match.EMPTY: not ours,
-        Match.NO_MATCH: ours and not ours & wanted,
-        Match.EXACT: ours == wanted,
-        Match.PROXIMATE: ours != wanted and touched and near,
-        Match.PARTIAL: ours & wanted and not (touched and near),
+        Match.EMPTY: not found,
+        Match.NO_MATCH: found and not found & wanted,
+        Match.EXACT: found == wanted,
+        Match.PROXIMATE: found != wanted and touched and near,
+        Match.PARTIAL: found & wanted and not (touched and near),
     }
     holding = [match for match, holds in definitions.items() if holds]
     assert holding == [match_type(predicted, gold, window)]
-    assert overlap(predicted, gold) == len(ours & wanted)
+    assert overlap(predicted, gold) == len(found & wanted)
     assert match_type(gold[::-1], gold, window) is Match.EXACT
 
 
 def test_tokens_are_whole_words_without_punctuation():
-    ruler = Ruler("Took aspirin, 漢字 too.")
-    assert ruler.ranges([Evidence(((7, 14),)), Evidence(((12, 14), (14, 15)))]) == [(1, 2), (2, 3)]
+    units = EvidenceUnits("Took aspirin, 漢字 too.")
+    assert units.ranges([Evidence(((7, 14),)), Evidence(((12, 14), (14, 15)))]) == [(1, 2), (2, 3)]
 
 
 def test_match_types_and_their_cases(ward):

@@ -8,16 +8,21 @@ from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
 from icdesk.db.codesets import code_sets
 from icdesk.engine.charts.language import Language
+from icdesk.engine.charts.suggest.codes import CodingRules
+from icdesk.engine.charts.suggest.inputs import RunInputs
+from icdesk.engine.charts.suggest.learning import learn
 from icdesk.engine.charts.suggest.llm_check import LlmChecker
-from icdesk.engine.charts.suggest.mentions import Finder
+from icdesk.engine.charts.suggest.mentions import MentionFinder
+from icdesk.engine.charts.suggest.origin import run_origins
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases
-from icdesk.engine.charts.suggest.suggester import Suggester
+from icdesk.engine.charts.suggest.pipeline import Pipeline
+from icdesk.engine.charts.suggest.run import Suggest, suggest_codes
 from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.models.llm.chat import Choice
 from icdesk.engine.runtime.progress import silent
-from tests.engine.crosswalks.propose.test_ranking import excerpt
+from tests.benchmarks.sets import keeping
 
 
 @pytest.fixture(scope="module")
@@ -27,16 +32,18 @@ def content():
 
 @pytest.fixture(scope="module")
 def small(content):
-    return excerpt(content, "I10", "J18", "R05", "R07", "R13", "R50", "R51")
+    starts = ("I10", "J18", "R05", "R07", "R13", "R50", "R51")
+    return keeping(content, lambda code: code.value.startswith(starts) and "-" not in code.value)
 
 
 @pytest.fixture(scope="module")
 def finder(content):
-    return Finder(content, Language("en"), None)
+    return MentionFinder(content, Language("en"), None)
 
 
-def codes(finder, text, setting="outpatient", amount="complete"):
-    return {a.code: a for a in Suggester(finder, setting, amount).suggest(text)}
+def codes(finder, text, setting="outpatient", amount="complete", learned=None):
+    pipeline = Pipeline(finder, CodingRules(finder.dictionary, setting, amount), learned)
+    return {a.code: a for a in suggest_codes(text, pipeline)}
 
 
 def verdicts(finder, text, **options):
@@ -98,7 +105,7 @@ def test_evidence_is_whole_words_with_true_offsets_and_repeats_fold(finder):
 
 
 def test_spanish_is_read_with_its_own_cues(small):
-    spanish = Finder(small, Language("es-MX"), None)
+    spanish = MentionFinder(small, Language("es-MX"), None)
     assert verdicts(spanish, "Presenta neumonía, sin fiebre.") == {
         "J18.9": "yes",
         "R50.9": "negated",
@@ -106,8 +113,10 @@ def test_spanish_is_read_with_its_own_cues(small):
 
 
 def test_a_paraphrase_is_found_by_meaning(small):
-    by_meaning = Finder(small, Language("en"), Paraphrases(small, Encoder(FAST_ENCODER), silent))
-    assert codes(Finder(small, Language("en"), None), "He has precordial discomfort.") == {}
+    by_meaning = MentionFinder(
+        small, Language("en"), Paraphrases(small, Encoder(FAST_ENCODER), silent)
+    )
+    assert codes(MentionFinder(small, Language("en"), None), "He has precordial discomfort.") == {}
     assert "close in meaning" in codes(by_meaning, "He has precordial discomfort.")["R07.2"].reason
 
 
@@ -116,14 +125,28 @@ def test_learning_adds_phrases_drops_misleading_ones_and_obeys_negation(small):
         return Annotation(system, code, CodeStatus.ACCEPTED, (Evidence(((begin, end),)),))
 
     labels = [marked("R50.9", 0, 11), marked("I10", 19, 29), marked("99213", 0, 7, "cpt")]
-    suggester = Suggester(Finder(small, Language("en"), None), "outpatient", "complete")
-    assert suggester.learn([("Running hot. Takes lisinopril. Cough.", labels)] * 4, silent) == 8
-    assert [(a.code, a.status) for a in suggester.suggest("Running hot. Lisinopril. Cough.")] == [
-        ("R50.9", "suggested")
+    note = Note(1, "n", "n", "", "en", "Running hot. Takes lisinopril. Cough.")
+    finder = MentionFinder(small, Language("en"), None)
+    assert learn([(note, labels[2:])], finder, silent) is None
+    learned = learn([(note, labels)] * 4, finder, silent)
+    assert verdicts(finder, "Running hot. Lisinopril. Cough.", learned=learned) == {"R50.9": "yes"}
+    assert verdicts(finder, "Not running hot.", learned=learned) == {"R50.9": "negated"}
+
+
+def test_a_run_has_the_origins_that_the_first_release_stored():
+    """It stored one for a background job, and another for the same run as a command."""
+    one = (Evidence(((0, 5),)),)
+    two = (Evidence(((0, 1), (2, 3)), "negated"), Evidence(((4, 5),)))
+    coded = [
+        Annotation("icd10cm", "I10", CodeStatus.IMPORTED),
+        Annotation("icd10cm", "R05.9", CodeStatus.ACCEPTED, one, 0.5, "it's", "ana", "2026", 3),
+        Annotation("cpt", "1", CodeStatus.NO_EVIDENCE, two),
     ]
-    assert [(a.code, a.status) for a in suggester.suggest("Not running hot.")] == [
-        ("R50.9", "withheld")
-    ]
+    examples = {"en": [(None, coded), (None, [])]}
+    inputs = RunInputs(None, None, {1: coded, 2: []}, examples, None, [])
+    request = Suggest("c", "cm", learn_from="t:gold", given="billed")
+    origins = run_origins(request, inputs, [b"rules"])
+    assert origins == ("suggest c43b4044a0df3cc5", "suggest c6c7bb5f63f44c54")
 
 
 def test_a_convinced_model_withholds_and_a_letter_biased_one_does_not(small):
@@ -134,7 +157,7 @@ def test_a_convinced_model_withholds_and_a_letter_biased_one_does_not(small):
         def choose(self, prompts, _):
             return [Choice((1, 0) if self.letter_for(p.user) == "A" else (0, 1)) for p in prompts]
 
-    finder, note = Finder(small, Language("en"), None), Note(1, "n", "n", "", "en", "Fever.")
+    finder, note = MentionFinder(small, Language("en"), None), Note(1, "n", "n", "", "en", "Fever.")
     found = list(codes(finder, note.text).values())
     biased, denying = Model(lambda _: "B"), Model(lambda text: "A" if "A. No" in text else "B")
     assert LlmChecker(biased).check(note, found, finder.dictionary.codes) == found
@@ -167,6 +190,24 @@ class TestCommand:
         assert "no cues for the language 'fi'" in icdesk(*self.OPTIONS, "--no-paraphrases").err
         assert self.statuses(store, corpus) == {"R05.9": "suggested", "R50.9": "withheld"}
         assert "2 notes were done before" in icdesk(*self.OPTIONS, "--no-paraphrases").err
+
+    def test_own_cues_replace_the_shipped_ones(self, icdesk, store, corpus, tmp_path):
+        (tmp_path / "en.toml").write_text('[cues.negated]\nafter = ["for days"]')
+        assert icdesk(*self.OPTIONS, "--no-paraphrases", "--cues", tmp_path).code == 0
+        assert self.statuses(store, corpus) == {"R05.9": "withheld", "R50.9": "suggested"}
+
+    @pytest.mark.parametrize(
+        "rules",
+        [
+            '[cues.negated]\nbefor = ["no"]',
+            '[cues.negatd]\nbefore = ["no"]',
+            '[sections]\nx = ["y"]',
+        ],
+    )
+    def test_a_mistyped_language_file_is_named(self, icdesk, corpus, tmp_path, rules):
+        (tmp_path / "en.toml").write_text(rules)
+        refused = icdesk(*self.OPTIONS, "--no-paraphrases", "--cues", tmp_path)
+        assert (refused.code, "en.toml is not a language file" in refused.err) == (1, True)
 
     def test_the_audit_lists_codes_without_evidence(self, icdesk, store, corpus):
         listed = icdesk(*self.OPTIONS, "--given", "billed").out.splitlines()

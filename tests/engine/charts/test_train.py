@@ -1,9 +1,11 @@
+import gzip
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from icdesk.db.charts import annotation_sets, models, notes
 from icdesk.db.charts.annotations import Note
@@ -13,9 +15,9 @@ from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.engine.charts.train import attribution
 from icdesk.engine.charts.train.attribution import ForwardPass
 from icdesk.engine.charts.train.coder import Coder, Prediction
-from icdesk.engine.charts.train.examples import gather
+from icdesk.engine.charts.train.examples import training_data
 from icdesk.engine.charts.train.settings import Attribution, Strategy
-from icdesk.engine.charts.train.strategies import Objective, code_loss, divergence
+from icdesk.engine.charts.train.strategies import Objective, divergence
 from icdesk.engine.charts.train.tokens import words
 from icdesk.engine.charts.train.trainer import Trainer, seed_torch
 from icdesk.engine.charts.train.validation import best_threshold, validate
@@ -73,19 +75,19 @@ def test_a_model_recovers_planted_evidence_in_unseen_notes(store):
 @pytest.mark.parametrize("method", Attribution)
 def test_each_attribution_finds_the_planted_words(store, encoder, coder, method):
     coder.design = replace(coder.design, attribution=method)
-    examples = gather(store, planted.request(encoder)).validation
+    examples = training_data(store, planted.request(encoder)).validation
     assert validate(coder, examples, silent).word_f1 > 0.8
 
 
 def test_attributions_in_groups_of_chunks_equal_their_definitions(coder, monkeypatch):
     monkeypatch.setattr(attribution, "_CHUNKS_AT_ONCE", 2)
     chunks = coder.chunker.tokens("ward visit ricewater bed " * 9).chunks
-    reading, embedded = ForwardPass(coder.network, chunks), coder.network.embed(chunks.ids)
+    forward_pass, embedded = ForwardPass(coder.network, chunks), coder.network.embed(chunks.ids)
     logits, log_attention = coder.network(embedded, chunks)
     gradient = (embedded * torch.autograd.grad(logits[1], embedded)[0]).norm(dim=-1)[chunks.is_text]
     attention = log_attention[1].exp()
     for method, raw in zip(Attribution, (attention, gradient, attention * gradient), strict=True):
-        assert torch.allclose(reading.scores([1], method)[0], raw / raw.sum(), atol=1e-4)
+        assert torch.allclose(forward_pass.scores([1], method)[0], raw / raw.sum(), atol=1e-4)
 
 
 def test_a_marker_in_a_note_is_text_and_an_empty_note_has_no_evidence(coder):
@@ -101,33 +103,37 @@ def test_evidence_is_runs_of_whole_words_strongest_first():
 
 
 def test_validation_shares_no_chart_with_training(store, encoder):
-    material = gather(store, planted.request(encoder, top_codes=2))
-    held, used = ({e.note.chart for e in part} for part in (material.validation, material.training))
-    assert (len(held), len(used), held & used, len(material.codes)) == (6, 34, set(), 2)
+    data = training_data(store, planted.request(encoder, top_codes=2))
+    held, used = ({e.note.chart for e in part} for part in (data.validation, data.training))
+    assert (len(held), len(used), held & used, len(data.codes)) == (6, 34, set(), 2)
 
 
-def attention_astray(objective, lesson):
-    network, chunks = objective.network, lesson.chunks
-    return divergence(network(network.embed(chunks.ids), chunks)[1], lesson.evidence)
+def attention_off_evidence(objective, example):
+    network, chunks = objective.network, example.chunks
+    return divergence(network(network.embed(chunks.ids), chunks)[1], example.evidence)
 
 
-def input_gradient(objective, lesson):
-    embedded = objective.network.embed(lesson.chunks.ids)
-    loss = code_loss(objective.network(embedded, lesson.chunks)[0], lesson.targets)
+def input_gradient(objective, example):
+    embedded = objective.network.embed(example.chunks.ids)
+    loss = binary_cross_entropy_with_logits(
+        objective.network(embedded, example.chunks)[0], example.targets
+    )
     return torch.autograd.grad(loss, embedded)[0].norm()
 
 
-def attacked_loss(objective, lesson):
-    noise = objective.worst_noise(lesson)
+def attacked_loss(objective, example):
+    noise = objective.worst_noise(example)
     assert 0 < noise.abs().max() <= objective.epsilon
-    logits, _ = objective.network(objective.network.embed(lesson.chunks.ids) + noise, lesson.chunks)
-    return code_loss(logits, lesson.targets)
+    logits, _ = objective.network(
+        objective.network.embed(example.chunks.ids) + noise, example.chunks
+    )
+    return binary_cross_entropy_with_logits(logits, example.targets)
 
 
 @pytest.mark.parametrize(
     ("strategy", "aim", "starts_trained", "changes"),
     [
-        (Strategy.SUPERVISED, attention_astray, False, {"epochs": 2}),
+        (Strategy.SUPERVISED, attention_off_evidence, False, {"epochs": 2}),
         (Strategy.IGR, input_gradient, False, {"epochs": 4}),
         (Strategy.PGD, attacked_loss, True, {"epochs": 1, "weight": 1, "epsilon": 0.03}),
     ],
@@ -138,46 +144,44 @@ def test_a_strategy_lowers_what_it_aims_at_and_still_learns(
     totals, tiny = [], models.named(store, "tiny")
     for used in (Strategy.PLAIN, strategy):
         request = planted.request(encoder, strategy=used, **changes)
-        material = gather(store, request)
+        data = training_data(store, request)
         seed_torch(0, -1)
         coder = (
-            Coder.stored(store, tiny)
-            if starts_trained
-            else Coder.untrained(request, material.codes)
+            Coder.stored(store, tiny) if starts_trained else Coder.untrained(request, data.codes)
         )
-        trainer = Trainer(coder, request, material.training)
+        trainer = Trainer(coder, request, data.training)
         for step in range(trainer.steps):
-            trainer.take(step)
-        held = Trainer(coder, request, material.validation)
+            trainer.run_step(step)
+        held = Trainer(coder, request, data.validation)
         objective = Objective(coder.network.eval(), strategy, None, request.epsilon, 0)
-        totals.append(sum(aim(objective, held.lesson(number)).item() for number in range(12)))
+        totals.append(sum(aim(objective, held.encoded(number)).item() for number in range(12)))
     assert totals[1] < 0.9 * totals[0]
-    assert validate(coder, material.validation, silent).code_f1 > 0.7
+    assert validate(coder, data.validation, silent).code_f1 > 0.7
 
 
 def test_masking_hides_filler_and_teaches_the_model_to_do_without_it(store, encoder, coder):
     request = planted.request(encoder, strategy=Strategy.MASKING, epochs=1, learning_rate=0.001)
-    trainer = Trainer(coder, request, gather(store, request).training[:24])
+    trainer = Trainer(coder, request, training_data(store, request).training[:24])
     network, mask = coder.network, coder.design.markers.mask
     objective = Objective(network, Strategy.MASKING, None, 0, mask)
-    lessons = [trainer.lesson(number) for number in range(24)]
-    needed = [objective.needed_tokens(lesson.chunks) for lesson in lessons]
-    kept = torch.cat([n[e.chunks.is_text] for n, e in zip(needed, lessons, strict=True)]).float()
-    is_planted = torch.cat([lesson.evidence.any(0) for lesson in lessons])
+    examples = [trainer.encoded(number) for number in range(24)]
+    needed = [objective.needed_tokens(example.chunks) for example in examples]
+    kept = torch.cat([n[e.chunks.is_text] for n, e in zip(needed, examples, strict=True)]).float()
+    is_planted = torch.cat([example.evidence.any(0) for example in examples])
     assert kept[~is_planted].mean() < 0.1 < 0.6 < kept[is_planted].mean()
 
     def gap():
         network.eval()
         total = 0
-        for lesson, keep in zip(lessons, needed, strict=True):
-            both = (lesson.chunks.ids, lesson.chunks.ids.where(keep, mask))
-            whole, masked = (network(network.embed(i), lesson.chunks)[0].sigmoid() for i in both)
+        for example, keep in zip(examples, needed, strict=True):
+            both = (example.chunks.ids, example.chunks.ids.where(keep, mask))
+            whole, masked = (network(network.embed(i), example.chunks)[0].sigmoid() for i in both)
             total += (whole - masked).abs().sum().item()
         return total
 
     before = gap()
-    for step in range(trainer.steps_an_epoch, trainer.steps):
-        trainer.take(step)
+    for step in range(trainer.steps_per_epoch, trainer.steps):
+        trainer.run_step(step)
     assert gap() < before
 
 
@@ -187,7 +191,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(store, encoder, monkeypatch, 
         if done == stop:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("icdesk.engine.charts.train.fitting._SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr("icdesk.engine.charts.train.training_loop._SECONDS_BETWEEN_CHECKPOINTS", -1)
     monkeypatch.setattr(models, "_BYTES_A_ROW", 10_000)
     whole = replace(planted.request(encoder, "whole", strategy=strategy, epochs=2), corpus="bare")
     assert "untuned" in whole.execute(store, "ana", silent)
@@ -201,6 +205,19 @@ def test_a_resumed_run_equals_an_uninterrupted_one(store, encoder, monkeypatch, 
     )
     assert first == second != third
     assert "already trained" in whole.execute(store, "ana", silent)
+
+
+def test_a_model_trained_by_the_first_release_is_recognised_as_done(tmp_path, pytestconfig):
+    released = pytestconfig.rootpath / "tests/released/format-15/icdesk.db.gz"
+    (tmp_path / "old.db").write_bytes(gzip.decompress(released.read_bytes()))
+    with Store(tmp_path / "old.db") as store:
+        assert models.named(store, "tiny").fingerprint == "8357430aac65365f"
+        assert "already trained" in planted.request("encoder").execute(store, "ana", silent)
+
+
+def test_the_stored_settings_hold_every_setting():
+    request = planted.request("encoder", strategy="pgd", weight=0.5)
+    assert json.loads(request.dumps()) == asdict(request)
 
 
 def test_as_a_source_a_model_adds_codes_and_never_overrides_a_negation(store, icdesk):

@@ -8,7 +8,7 @@ from statistics import fmean, median
 from icdesk.db.charts.annotations import Evidence, Note
 from icdesk.engine.charts.evaluate.meaning import language_named
 from icdesk.engine.charts.evaluate.report import Case, Cell, ReportRow, ReportTable, ratio
-from icdesk.engine.charts.language import WORD, folded
+from icdesk.engine.text.normalise import WORD, folded
 
 _TENTHS = [f"{tenth / 10:.1f}-{(tenth + 1) / 10:.1f}" for tenth in range(10)]
 _CATEGORIES_SHOWN = 2
@@ -89,9 +89,8 @@ def title_tables(pieces: Sequence[CaseEvidence], titles: Mapping[str, str]) -> l
     spread = []
     for tenth, name in enumerate(_TENTHS):
         labels = [label for label, value in medians.items() if min(int(10 * value), 9) == tenth]
-        spread.append(
-            ReportRow(name, _cells([p for c in labels for p in groups[c]], [len(labels)]))
-        )
+        in_tenth = [piece for label in labels for piece in groups[label]]
+        spread.append(ReportRow(name, _cells(in_tenth, [len(labels)])))
     each = [
         ReportRow(label, _cells(groups[label], [len(groups[label]), value]), titles[label])
         for label, value in medians.items()
