@@ -192,7 +192,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(store, encoder, monkeypatch, 
             raise KeyboardInterrupt
 
     monkeypatch.setattr("icdesk.engine.charts.train.training_loop._SECONDS_BETWEEN_CHECKPOINTS", -1)
-    monkeypatch.setattr(models, "_BYTES_A_ROW", 10_000)
+    monkeypatch.setattr(models, "_BYTES_PER_ROW", 10_000)
     whole = replace(planted.request(encoder, "whole", strategy=strategy, epochs=2), corpus="bare")
     assert "untuned" in whole.execute(store, "ana", silent)
     with pytest.raises(KeyboardInterrupt):
