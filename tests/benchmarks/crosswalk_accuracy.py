@@ -1,6 +1,6 @@
 """How often the proposals are right.
 
-python -m tests.benchmarks.crosswalk_accuracy DATA gem who learned ablation other whole
+python -m tests.benchmarks.crosswalk_accuracy DATA gem who builtin baselines learned ablation other whole
 """
 
 import argparse
@@ -15,6 +15,7 @@ import numpy as np
 
 from icdesk.db.codesets.codes import Kind, System
 from icdesk.db.crosswalks.entries import Entry
+from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.codesets.reading import read_code_set
 from icdesk.engine.crosswalks.evaluate.calibration import calibration
 from icdesk.engine.crosswalks.evaluate.scores import evaluate
@@ -143,6 +144,32 @@ def who(data):
     top1_row("ranked, bare tables", ranked(), chapter_tasks(data, sets.WHO_PAIRS, sets.bare))
 
 
+def builtin(data):
+    """The six GEM tasks on the built-in code sets. Both methods get the same sources and targets.
+
+    The GEMs are older than the built-in ICD-10-CM, so a source counts only if it is still billable
+    and one of its targets in the chapter is too.
+    """
+    tasks = []
+    for names in sets.GEM_PAIRS:
+        source, target = (read_builtin(sets.BUILTIN_NAMES[name]) for name in names)
+        billable = {code.value for code in target.codes if code.billable}
+        reference = {
+            code: Entry.any_of(found for found in entry.codes if found in billable)
+            for code, entry in sets.reference(data, *names).items()
+        }
+        for chapters in zip(*(sets.TEST_CHAPTERS[name] for name in names), strict=True):
+            sides = Side(source, chapters[0], "billable"), Side(target, chapters[1], "billable")
+            tasks.append((Problem(*sides), reference))
+    methods = {"ranked": ranked(), "titles": TitleProposer(Encoder(PAPER_ENCODER))}
+    for method, proposer in methods.items():
+        results = [score(proposer, *task) for task in tasks]
+        row(f"{method}: n", [result.n for result in results], 0)
+        for measure in ("top1", "top5", "exact"):
+            row(f"{method}: {measure}", [getattr(result, measure) for result in results])
+        print(f"{method}: {sum(result.n for result in results)} sources in all", flush=True)
+
+
 def baselines(data):
     titles = TitleProposer(Encoder(PAPER_ENCODER))
     for pairs in (sets.GEM_PAIRS, sets.WHO_PAIRS):
@@ -268,7 +295,8 @@ def whole(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (gem, who, baselines, learned, ablation, other, whole)}
+    functions = (gem, who, builtin, baselines, learned, ablation, other, whole)
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

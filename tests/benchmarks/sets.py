@@ -23,6 +23,7 @@ REFERENCES = {
     ("who10", "who11"): "who/10To11MapToMultipleCategories.txt",
     ("who11", "who10"): "who/11To10MapToOneCategory.txt",
 }
+BUILTIN_NAMES = {"cm9": "icd9cm", "cm10": "icd10cm"}
 GEM_PAIRS, WHO_PAIRS = list(REFERENCES)[:2], list(REFERENCES)[2:]
 # Digestive, infectious and respiratory. Nothing is trained or tuned on them.
 TEST_CHAPTERS = {
