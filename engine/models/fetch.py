@@ -25,7 +25,8 @@ def fetch(folder: Path, encoders: Iterable[str], llms: Iterable[str]) -> Iterato
         origin = locate.model_path(name) if place in files else model_folder(name)
         destination.parent.mkdir(parents=True, exist_ok=True)
         with drafting(destination) as draft:
-            (shutil.copyfile if place in files else shutil.copytree)(origin, draft)
+            copy = shutil.copytree if origin.is_dir() else shutil.copyfile
+            copy(origin, draft)
 
 
 def _encoder_place(name: str) -> str:

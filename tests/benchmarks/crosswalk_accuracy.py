@@ -23,8 +23,8 @@ from icdesk.engine.crosswalks.propose.options import default_sources, default_ta
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked import features
 from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment, fit
-from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_slates
-from icdesk.engine.crosswalks.propose.ranked.labels import mark
+from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_shortlists
+from icdesk.engine.crosswalks.propose.ranked.labels import label_pairs
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 from icdesk.engine.crosswalks.propose.ranked.proposer import RankedProposer, Ranking
 from icdesk.engine.crosswalks.propose.ranked.training import train
@@ -49,10 +49,12 @@ def chapter_tasks(
 ):
     for names in pairs:
         source, target = (change(sets.code_set(data, name)) for name in names)
-        for ours, theirs in zip(chapters[names[0]], chapters[names[1]], strict=True):
+        for source_chapter, target_chapter in zip(
+            chapters[names[0]], chapters[names[1]], strict=True
+        ):
             problem = Problem(
-                Side(source, ours, default_sources(source.system)),
-                Side(target, theirs, targets or default_targets(target.system)),
+                Side(source, source_chapter, default_sources(source.system)),
+                Side(target, target_chapter, targets or default_targets(target.system)),
             )
             yield problem, sets.reference(data, *names)
 
@@ -88,19 +90,21 @@ def first_stage_rows(tasks):
     for problem, reference in tasks:
         ranking = Ranking(problem, ranked().encoder, ranked().ranker, silent)
         space, outcomes = ranking.space, []
-        for batch in features.families(space.source, np.flatnonzero(space.source.shape.in_play)):
-            pairs = features.describe(space, ranking.retrieval, batch)
-            marks = mark(space, pairs, reference)
+        for batch in features.category_batches(
+            space.source, np.flatnonzero(space.source.tree.in_scope)
+        ):
+            pairs = features.pair_features(space, ranking.retrieval, batch)
+            labels = label_pairs(space, pairs, reference)
             scores = (
-                marks.belongs * 1.0,
+                labels.belongs * 1.0,
                 pairs["blend"],
                 predict(ranking.ranker.first, pairs.values),
             )
-            right = np.column_stack([marks.belongs[pairs.order(s)[pairs.starts]] for s in scores])
-            outcomes.append(right[marks.entry_size[pairs.starts] > 0])
+            right = np.column_stack([labels.belongs[pairs.order(s)[pairs.starts]] for s in scores])
+            outcomes.append(right[labels.entry_size[pairs.starts] > 0])
         figures.append(np.concatenate(outcomes).mean(0))
-    labels = ("retrieval recall", "retrieval blend alone", "first ranking alone")
-    for label, values in zip(labels, np.transpose(figures).tolist(), strict=True):
+    titles = ("retrieval recall", "retrieval blend alone", "first ranking alone")
+    for label, values in zip(titles, np.transpose(figures).tolist(), strict=True):
         row(label, values)
 
 
@@ -195,12 +199,13 @@ def learned(data, chapters=sets.TEST_CHAPTERS, seeds=(0, 1, 2)):
                 source: reference[source] for source in random.Random(seed).sample(pool, 300)
             }
             decided = list(
-                decided_slates(problem, entries, ranked().encoder, ranked().ranker, silent)
+                decided_shortlists(problem, entries, ranked().encoder, ranked().ranker, silent)
             )
-            trial = fit(ranked().ranker, decided, Adjustment())
-            is_kept = trial.right_after >= trial.right_before
+            comparison = fit(ranked().ranker, decided, Adjustment())
+            is_kept = comparison.right_after >= comparison.right_before
             proposer = replace(
-                ranked(), adjustment=trial.adjustment if is_kept else trial.calibration_only
+                ranked(),
+                adjustment=comparison.adjustment if is_kept else comparison.calibration_only,
             )
             figures += [score(proposer, *task).top1 for task in tasks]
         row(f"after 300 decisions, seed {seed}", figures)
@@ -270,7 +275,7 @@ def whole(data):
         halves[pair[0] in ("2", "4", "6", "10", "12", "15", "17", "V")].append(pair)
     proposers = [
         replace(
-            ranked(), ranker=train([lesson for _, lesson in train_ranker.lessons(data, half)])[0]
+            ranked(), ranker=train([example for _, example in train_ranker.examples(data, half)])[0]
         )
         for half in halves
     ]

@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.train_ranker DATA
 
-The same pairs are taught under several handicaps, so that the ranker holds on code sets that
+The same pairs are labelled under several conditions, so that the ranker holds on code sets that
 have no terms, no titles for their headings, or less detail than the other side.
 """
 
@@ -18,13 +18,13 @@ from icdesk.db.codesets.codes import Kind
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked import features
-from icdesk.engine.crosswalks.propose.ranked.entry_options import options
-from icdesk.engine.crosswalks.propose.ranked.labels import mark
+from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
+from icdesk.engine.crosswalks.propose.ranked.labels import label_pairs
 from icdesk.engine.crosswalks.propose.ranked.model import SHIPPED
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval
 from icdesk.engine.crosswalks.propose.ranked.training import LabelledPairs, train
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space
+from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.runtime.progress import silent
@@ -32,15 +32,35 @@ from icdesk.engine.text.words import UNSPECIFIED
 from tests.benchmarks import sets
 
 FOLDS = 3
+HEADING_SHARE = 0.6
+SETTLED_PRECISION = 0.97
 # ICD-9-CM's chapters with their ICD-10-CM counterparts.
 CHAPTERS = [
-    *[("2", "2"), ("3", "4"), ("4", "3"), ("5", "5"), ("6", "6"), ("6", "7"), ("6", "8")],
-    *[("7", "9"), ("10", "14"), ("11", "15"), ("12", "12"), ("13", "13"), ("14", "17")],
-    *[("15", "16"), ("16", "18"), ("17", "19"), ("E", "20"), ("V", "21")],
+    tuple(pair.split(":"))
+    for pair in [
+        "2:2",
+        "3:4",
+        "4:3",
+        "5:5",
+        "6:6",
+        "6:7",
+        "6:8",
+        "7:9",
+        "10:14",
+        "11:15",
+        "12:12",
+        "13:13",
+        "14:17",
+        "15:16",
+        "16:18",
+        "17:19",
+        "E:20",
+        "V:21",
+    ]
 ]
 
 
-def whole(content):
+def unchanged(content):
     return content
 
 
@@ -56,7 +76,7 @@ def coarse(content):
 
 
 @dataclass(frozen=True)
-class Course:
+class Condition:
     name: str
     source: object
     target: object
@@ -66,18 +86,18 @@ class Course:
     targets: str = "billable"
 
 
-COURSES = [
-    Course("full", whole, whole, False, 450),
-    Course("full by chapter", whole, whole, True, 550),
-    Course("titles against tabular", sets.billable_titles_only, sets.without_index, False, 130),
-    Course("bare", sets.bare, sets.bare, True, 130, "any"),
-    Course("coarse to bare", coarse, sets.bare, True, 130, "any"),
-    Course("bare to coarse", sets.bare, coarse, True, 220, "any", "any"),
+CONDITIONS = [
+    Condition("full", unchanged, unchanged, False, 450),
+    Condition("full by chapter", unchanged, unchanged, True, 550),
+    Condition("titles against tabular", sets.billable_titles_only, sets.without_index, False, 130),
+    Condition("bare", sets.bare, sets.bare, True, 130, "any"),
+    Condition("coarse to bare", coarse, sets.bare, True, 130, "any"),
+    Condition("bare to coarse", sets.bare, coarse, True, 220, "any", "any"),
 ]
 
 
-def lessons(data, chapter_pairs=CHAPTERS, courses=COURSES):
-    """Each lesson with the name of its course. No pair touches a chapter outside those given."""
+def examples(data, chapter_pairs=CHAPTERS, conditions=CONDITIONS):
+    """Each example with the name of its condition. No pair touches a chapter outside those given."""
     encoder = Encoder(FAST_ENCODER)
     for direction, names in enumerate(sets.GEM_PAIRS):
         pairs = [pair[::-1] if direction else pair for pair in chapter_pairs]
@@ -85,24 +105,33 @@ def lessons(data, chapter_pairs=CHAPTERS, courses=COURSES):
             sets.keeping(sets.code_set(data, name), lambda c, kept=kept: c.chapter in kept)
             for name, kept in zip(names, map(set, zip(*pairs, strict=True)), strict=True)
         )
-        taught = {code.value for code in target.codes}
-        entries = {s: e for s, e in sets.reference(data, *names).items() if taught >= set(e.codes)}
+        kept_targets = {code.value for code in target.codes}
+        entries = {
+            s: e for s, e in sets.reference(data, *names).items() if kept_targets >= set(e.codes)
+        }
         old_chapters = list(dict.fromkeys(old for old, _ in chapter_pairs))
         folds = {pair[direction]: old_chapters.index(pair[0]) % FOLDS for pair in chapter_pairs}
-        for course in courses:
-            ours, theirs = course.source(source), course.target(target)
-            known = adapted(entries, source, target, Side(ours), Side(theirs, None, course.targets))
-            for one, other in pairs if course.by_chapter else [(None, None)]:
+        for condition in conditions:
+            source_part, target_part = condition.source(source), condition.target(target)
+            known = adapted(
+                entries,
+                source,
+                target,
+                Side(source_part),
+                Side(target_part, None, condition.targets),
+            )
+            for one, other in pairs if condition.by_chapter else [(None, None)]:
                 if one and sum(one == chapter for chapter, _ in pairs) > 1:
-                    ours_here = belonging_to(ours, other, known, theirs)
+                    chapter_sources = belonging_to(source_part, other, known, target_part)
                 else:
-                    ours_here = ours
+                    chapter_sources = source_part
                 problem = Problem(
-                    Side(ours_here, one, course.sources), Side(theirs, other, course.targets)
+                    Side(chapter_sources, one, condition.sources),
+                    Side(target_part, other, condition.targets),
                 )
-                for lesson in teach(problem, known, encoder, course, folds):
-                    yield f"{course.name}, {names[0]}", lesson
-            print(f"described: {course.name}, from {names[0]}", flush=True)
+                for example in labelled_chapters(problem, known, encoder, condition, folds):
+                    yield f"{condition.name}, {names[0]}", example
+            print(f"described: {condition.name}, from {names[0]}", flush=True)
 
 
 def belonging_to(content, chapter, entries, target):
@@ -117,40 +146,49 @@ def belonging_to(content, chapter, entries, target):
     )
 
 
-def teach(problem, entries, encoder, course, folds):
-    space = Space(problem, encoder, silent)
+def labelled_chapters(problem, entries, encoder, condition, folds):
+    space = VectorSpace(problem, encoder, silent)
     retrieval = Retrieval(space, silent)
-    shape = space.source.shape
-    families = defaultdict(lambda: defaultdict(list))
-    for index in np.flatnonzero(shape.in_play).tolist():
-        families[space.source.nodes[index].code.chapter][shape.category[index]].append(index)
-    for chapter, by_category in families.items():
+    tree = space.source.tree
+    by_chapter = defaultdict(lambda: defaultdict(list))
+    for index in np.flatnonzero(tree.in_scope).tolist():
+        by_chapter[space.source.nodes[index].code.chapter][tree.category[index]].append(index)
+    for chapter, by_category in by_chapter.items():
         # Capped by chapter, or injuries would be most of what the ranker ever sees.
-        shuffled = random.Random(course.name).sample(list(by_category.values()), len(by_category))
+        shuffled = random.Random(condition.name).sample(
+            list(by_category.values()), len(by_category)
+        )
         wanted = []
-        for family in shuffled:
-            if len(wanted) + len(family) <= course.sources_a_chapter:
-                wanted += family
-        batches = features.families(space.source, wanted or shuffled[0])
-        pairs = Pairs.end_to_end([features.describe(space, retrieval, batch) for batch in batches])
+        for category in shuffled:
+            if len(wanted) + len(category) <= condition.sources_a_chapter:
+                wanted += category
+        batches = features.category_batches(space.source, wanted or shuffled[0])
+        pairs = Pairs.concatenate(
+            [features.pair_features(space, retrieval, batch) for batch in batches]
+        )
         yield LabelledPairs(
-            pairs, mark(space, pairs, entries), shape, space.target.shape, folds[chapter]
+            pairs, label_pairs(space, pairs, entries), tree, space.target.tree, folds[chapter]
         )
 
 
-def adapted(entries, source, target, ours, theirs):
+def adapted(entries, source, target, source_part, target_part):
     """The GEM entries restated for headings and for code sets cut down to less detail."""
     above = {code.value: code.parent for code in target.codes if code.kind is Kind.CODE}
-    present = {code.value: code for code in theirs.classification.codes if code.kind is Kind.CODE}
+    present = {
+        code.value: code for code in target_part.classification.codes if code.kind is Kind.CODE
+    }
     children = defaultdict(list)
     for code in present.values():
         children[code.parent].append(code)
 
     def lineage(value):
-        return [value] * (value in present) + lineage(above[value]) if value in above else []
+        if value not in above:
+            return []
+        rest = lineage(above[value])
+        return [value, *rest] if value in present else rest
 
     def offered(value):
-        if theirs.admits(present[value]):
+        if target_part.admits(present[value]):
             return value
         residuals = [code for code in children[value] if UNSPECIFIED.search(code.title)]
         return offered(residuals[-1].value) if residuals else None
@@ -162,10 +200,10 @@ def adapted(entries, source, target, ours, theirs):
         result[value] = Entry(tuple(replace(t, code=code) for code, t in targets.items()))
         while targets and (value := parents.get(value)):
             below[value].append({node for code in targets for node in lineage(code)})
-    for code in ours.codes:
+    for code in source_part.codes:
         # A heading goes to the narrowest code that holds most of what its descendants go to.
         shares = Counter(node for nodes in below[code.value] for node in nodes)
-        holding = [node for node, n in shares.items() if n > 0.6 * len(below[code.value])]
+        holding = [node for node, n in shares.items() if n > HEADING_SHARE * len(below[code.value])]
         if holding and (best := offered(max(holding, key=lambda node: (len(node), node)))):
             result[code.value] = Entry.any_of([best])
     return result
@@ -174,10 +212,10 @@ def adapted(entries, source, target, ours, theirs):
 def report(names, ranked):
     """Top-1 on the training chapters, out of fold: the figure to tune by."""
     right, counted = Counter(), Counter()
-    for name, (lesson, chance) in zip(names, ranked, strict=True):
-        best = lesson.pairs.order(chance)[lesson.pairs.starts]
-        right[name] += lesson.marks.is_right[best].sum()
-        counted[name] += (lesson.marks.entry_size[best] > 0).sum()
+    for name, (example, chance) in zip(names, ranked, strict=True):
+        best = example.pairs.order(chance)[example.pairs.starts]
+        right[name] += example.labels.is_right[best].sum()
+        counted[name] += (example.labels.entry_size[best] > 0).sum()
     for name, n in counted.items():
         print(f"{name}: top-1 {right[name] / n:.3f} of {n}")
 
@@ -185,25 +223,27 @@ def report(names, ranked):
 def settling_cut(ranker, names, ranked):
     """The lowest confidence from which entries are 97% exact, on the chapter tasks."""
     stated, exact = [], []
-    for name, (lesson, chance) in zip(names, ranked, strict=True):
+    for name, (example, chance) in zip(names, ranked, strict=True):
         if name.startswith("full by chapter"):
-            sizes, confidence, _ = ranker.choose(options(lesson.pairs, chance, lesson.target))
-            counts = lesson.marks.entry_size[lesson.pairs.starts] > 0
-            outcomes = lesson.marks.exact_options(lesson.pairs, chance)[
+            sizes, confidence, _ = ranker.choose(
+                entry_options(example.pairs, chance, example.target)
+            )
+            counts = example.labels.entry_size[example.pairs.starts] > 0
+            outcomes = example.labels.exact_options(example.pairs, chance)[
                 np.arange(len(sizes)), sizes
             ]
             stated += confidence[counts].tolist()
             exact += outcomes[counts].tolist()
     order = np.argsort(stated)[::-1]
     precision = np.cumsum(np.array(exact)[order]) / np.arange(1, len(order) + 1)
-    return stated[order[np.flatnonzero(precision >= 0.97)[-1]]]
+    return stated[order[np.flatnonzero(precision >= SETTLED_PRECISION)[-1]]]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    names, taught = zip(*lessons(parser.parse_args().data), strict=True)
-    ranker, ranked = train(taught)
+    names, labelled = zip(*examples(parser.parse_args().data), strict=True)
+    ranker, ranked = train(labelled)
     report(names, ranked)
     print(f"entries are 97% exact from confidence {settling_cut(ranker, names, ranked):.2f}")
     ranker.save(SHIPPED)

@@ -29,11 +29,12 @@ def calibration(answers: Iterable[tuple[float, bool]]) -> Calibration | None:
     grouped = defaultdict(list)
     for confidence, is_right in answers:
         grouped[min(int(confidence * BINS), BINS - 1)].append((confidence, is_right))
-    bins = tuple(
-        Bin(i / BINS, (i + 1) / BINS, len(held), *map(fmean, zip(*held, strict=True)))
-        for i, held in sorted(grouped.items())
-    )
+    bins = []
+    for number, group in sorted(grouped.items()):
+        confidences, outcomes = zip(*group, strict=True)
+        low, high = number / BINS, (number + 1) / BINS
+        bins.append(Bin(low, high, len(group), fmean(confidences), fmean(outcomes)))
     if not bins:
         return None
-    gaps = [abs(held.confidence - held.right) for held in bins]
-    return Calibration(fmean(gaps, [held.n for held in bins]), bins)
+    gaps = [abs(bin_.confidence - bin_.right) for bin_ in bins]
+    return Calibration(fmean(gaps, [bin_.n for bin_ in bins]), tuple(bins))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from icdesk.db.codesets.codes import Classification
 from icdesk.db.crosswalks.entries import Entry
@@ -20,8 +20,11 @@ class Scores:
     top1: float
     top5: float
     mrr: float
+    """The mean reciprocal rank of the first right candidate."""
     exact: float
+    """The share of entries with just the reference's codes."""
     sound: float
+    """The share of entries with some of the reference's codes and no other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,19 +113,24 @@ def evaluate(
     ]
     cases = [case for case in known if case.expected]
     excluded = Counter(
-        OUT_OF_SCOPE if reference[c.source].targets else NO_MAP for c in known if not c.expected
+        OUT_OF_SCOPE if reference[case.source].targets else NO_MAP
+        for case in known
+        if not case.expected
     )
     excluded[NOT_IN_REFERENCE] = len(proposals) - len(known)
-    sure = [case for case in cases if case.proposal.calibrated]
-    total = _scores(cases)
+    calibrated = [case for case in cases if case.proposal.calibrated]
     return Evaluation(
-        *(total.n, total.top1, total.top5, total.mrr, total.exact, total.sound),
+        **asdict(_scores(cases)),
         excluded=dict(+excluded),
         several=_several([case for case in cases if len(case.expected) > 1]),
         no_map=_no_maps(known),
-        entry_calibration=calibration((c.proposal.confidence, c.is_exact) for c in sure),
+        entry_calibration=calibration(
+            (case.proposal.confidence, case.is_exact) for case in calibrated
+        ),
         candidate_calibration=calibration(
-            (k.confidence, k.code in c.expected) for c in sure for k in c.proposal.candidates
+            (candidate.confidence, candidate.code in case.expected)
+            for case in calibrated
+            for candidate in case.proposal.candidates
         ),
         by_chapter=_by_chapter(cases, source),
         errors=_misses(cases, source),
@@ -180,7 +188,7 @@ def _by_chapter(cases: Sequence[_Case], source: Classification) -> dict[str, Sco
     for code in source.codes:
         if code.value in by_source:
             grouped[code.chapter].append(by_source[code.value])
-    return {chapter: _scores(held) for chapter, held in grouped.items()}
+    return {chapter: _scores(group) for chapter, group in grouped.items()}
 
 
 def _misses(cases: Sequence[_Case], source: Classification) -> tuple[Miss, ...]:

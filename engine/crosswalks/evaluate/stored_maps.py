@@ -14,7 +14,9 @@ def evaluate_map(store: Store, map_: Map, reference: Map) -> Evaluation:
     """The map's proposals, whatever was decided since, against the reference's decided rows."""
     _check_comparable(map_, reference)
     with store.snapshot():
-        proposals = {r.source.value: r.proposal for r in maps.each_row(store, map_) if r.proposal}
+        proposals = {
+            row.source.value: row.proposal for row in maps.each_row(store, map_) if row.proposal
+        }
         states = {row.source.value: row.state for row in maps.each_row(store, reference)}
     if not proposals:
         raise IcdeskError(f"{map_.name!r} has no proposals. Make some with `icdesk map run`.")
@@ -30,13 +32,15 @@ def evaluate_map(store: Store, map_: Map, reference: Map) -> Evaluation:
 
 
 def _check_comparable(map_: Map, reference: Map) -> None:
-    ours = (_identity(map_.source), _identity(map_.target))
-    theirs = (_identity(reference.source), _identity(reference.target))
+    map_systems = (_identity(map_.source), _identity(map_.target))
+    reference_systems = (_identity(reference.source), _identity(reference.target))
     # Between two releases of one system, only the code sets tell the direction.
     is_reversed = (map_.source, map_.target) == (reference.target, reference.source)
-    if ours == theirs and (not is_reversed or map_.source == map_.target):
+    if map_systems == reference_systems and (not is_reversed or map_.source == map_.target):
         return
-    fault = "in the wrong direction" if ours == theirs[::-1] else "for other systems"
+    fault = (
+        "in the wrong direction" if map_systems == reference_systems[::-1] else "for other systems"
+    )
     raise IcdeskError(
         f"The reference {reference.name!r} is {fault}: it maps {_route(reference)}, and "
         f"{map_.name!r} maps {_route(map_)}. Import one that does the same."

@@ -1,7 +1,7 @@
 """The questions that mapping puts to a language model."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +17,17 @@ MOST_WORDS = 100
 # Medical words run to several tokens each.
 _DESCRIPTION_TOKENS = 220
 _SAMPLING_TEMPERATURE = 0.7
+# Halving this many would leave an option with no rival.
+_SMALLEST_GROUP = 3
 
 
 @dataclass(frozen=True)
 class Question:
     title: str
     options: tuple[str, ...]
+
+    def with_options(self, numbers: Sequence[int]) -> "Question":
+        return Question(self.title, tuple(self.options[number] for number in numbers))
 
 
 class Adviser:
@@ -38,8 +43,7 @@ class Adviser:
             name: PromptFile.load(PROMPTS / f"{name}.txt", prompts)
             for name in ("describe", "choose", "consult")
         }
-        wording = hashlib.sha256(repr(self._files).encode()).hexdigest()[:8]
-        self.fingerprint = f"{llm.fingerprint}-{wording}"
+        self.fingerprint = f"{llm.fingerprint}-{_wording_fingerprint(self._files)}"
 
     def describe(
         self, titles: Sequence[str], progress: Progress = silent, stage: str = ""
@@ -70,31 +74,44 @@ class Adviser:
         return self._ask("consult", offered, think, progress, stage)
 
     def pick(self, questions: Sequence[Question], *, think: bool) -> list[int | None]:
-        """Each question's best option, or None. Options too many for one prompt meet in rounds."""
-        alive = [list(range(len(question.options))) for question in questions]
-        while heats := [
-            (number, heat)
-            for number, options in enumerate(alive)
-            if len(options) > 1
-            for heat in self._heats(questions[number], options)
-        ]:
-            asked = [_narrowed(questions[number], heat) for number, heat in heats]
-            winners: dict[int, list[int | None]] = {}
-            for (number, heat), choice in zip(
-                heats, self._ask("choose", asked, think), strict=True
-            ):
-                best = heat[choice.chances.index(max(choice.chances))] if choice.chances else None
-                winners.setdefault(number, []).append(best)
-            for number, found in winners.items():
-                alive[number] = [] if None in found else [n for n in found if n is not None]
-        return [options[0] if options else None for options in alive]
+        """Each question's best option, or None where the model gave no usable answer.
+
+        Options too many for one prompt are asked in groups, and then the groups' winners are.
+        """
+        remaining = [list(range(len(question.options))) for question in questions]
+        while any(len(options) > 1 for options in remaining):
+            remaining = self._pick_round(questions, remaining, think)
+        return [options[0] if options else None for options in remaining]
 
     def summary(self) -> str:
-        failures = f", and {self.unusable:,} empty or cut-off answers fell back" * bool(
-            self.unusable
-        )
-        asked = f"{self.llm.name} was asked {self.llm.calls:,} times{failures}."
-        return " ".join(filter(None, [self.llm.report, asked, *self.remarks]))
+        asked = f"{self.llm.name} was asked {self.llm.calls:,} times"
+        if self.unusable:
+            asked += f", and {self.unusable:,} empty or cut-off answers fell back"
+        return " ".join(filter(None, [self.llm.report, f"{asked}.", *self.remarks]))
+
+    def _pick_round(
+        self, questions: Sequence[Question], remaining: Sequence[list[int]], think: bool
+    ) -> list[list[int]]:
+        """For each question, the winner of each group of its options. None if any had no winner."""
+        groups = [
+            list(self._groups(question, options)) if len(options) > 1 else []
+            for question, options in zip(questions, remaining, strict=True)
+        ]
+        asked = [
+            question.with_options(group)
+            for question, own_groups in zip(questions, groups, strict=True)
+            for group in own_groups
+        ]
+        choices = iter(self._ask("choose", asked, think))
+        winners = []
+        for options, own_groups in zip(remaining, groups, strict=True):
+            answers = [(group, next(choices).chances) for group in own_groups]
+            best = [group[chances.index(max(chances))] for group, chances in answers if chances]
+            if not own_groups:
+                winners.append(options)
+            else:
+                winners.append(best if len(best) == len(own_groups) else [])
+        return winners
 
     def _ask(
         self,
@@ -115,24 +132,30 @@ class Adviser:
         self.unusable += sum(choice.chances is None for choice in choices)
         return choices
 
-    def _heats(self, question: Question, options: list[int]) -> Iterator[list[int]]:
-        """Halves, until each fits a prompt. A pair that does not fit is the model's to refuse."""
-        if len(options) <= 3 or (
+    def _groups(self, question: Question, options: list[int]) -> Iterator[list[int]]:
+        """Halves the options until each group fits a prompt, or is too small to halve."""
+        if len(options) <= _SMALLEST_GROUP or (
             len(options) <= len(LETTERS)
-            and self.llm.fits(self._prompt("choose", _narrowed(question, options)))
+            and self.llm.fits(self._prompt("choose", question.with_options(options)))
         ):
             yield options
         else:
-            yield from self._heats(question, options[: len(options) // 2])
-            yield from self._heats(question, options[len(options) // 2 :])
+            yield from self._groups(question, options[: len(options) // 2])
+            yield from self._groups(question, options[len(options) // 2 :])
 
     def _prompt(self, name: str, question: Question) -> Prompt:
         lines = (f"{LETTERS[i]}. {_one_line(text)}" for i, text in enumerate(question.options))
         return self._files[name].fill(title=_one_line(question.title), options="\n".join(lines))
 
 
-def _narrowed(question: Question, options: Sequence[int]) -> Question:
-    return Question(question.title, tuple(question.options[number] for number in options))
+def _wording_fingerprint(files: Mapping[str, PromptFile]) -> str:
+    """Stored runs hold this hash, so the layout of the hashed text must stay as it is."""
+    parts = (
+        f"{name!r}: PromptFile(instructions={file.instructions!r}, question={file.question!r})"
+        for name, file in files.items()
+    )
+    text = "{" + ", ".join(parts) + "}"
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _one_line(text: str) -> str:

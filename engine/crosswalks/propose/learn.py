@@ -7,7 +7,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.crosswalks.propose import decisions
 from icdesk.engine.crosswalks.propose.options import Method, job_name
-from icdesk.engine.crosswalks.propose.run import MapRun, last_request
+from icdesk.engine.crosswalks.propose.run import MapRun, last_request, load_problem, ranked_proposer
 from icdesk.engine.runtime.progress import Progress
 
 FEWEST_DECISIONS = 100
@@ -28,46 +28,48 @@ class MapLearn:
         request = last_request(store, map_)
         if request.method != Method.RANKED:
             raise IcdeskError(f"Only --method ranked learns. Run {self.name} with it first.")
-        _need(decisions.count(store, map_))
+        _require_decisions(decisions.count(store, map_))
         return request
 
     def execute(self, store: Store, user: str, progress: Progress) -> str:
         request = self.check(store)
-        from icdesk.engine.crosswalks.propose import run
         from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment, fit
-        from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_slates
+        from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_shortlists
 
         progress("loading the code sets", 0, 0)
-        map_, problem = maps.named(store, self.name), run.load_problem(store, request)
-        proposer = run.ranked_proposer(store, request)
+        map_, problem = maps.named(store, self.name), load_problem(store, request)
+        proposer = ranked_proposer(store, request)
         entries = decisions.entries(store, map_)
         decided = list(
-            decided_slates(problem, entries, proposer.encoder, proposer.ranker, progress)
+            decided_shortlists(problem, entries, proposer.encoder, proposer.ranker, progress)
         )
         count = sum(len(part.sources) for part in decided)
-        _need(count)
+        _require_decisions(count)
         old = proposer.adjustment
-        trial = fit(proposer.ranker, decided, old or Adjustment())
-        if trial.tested < _FEWEST_NEW_DECISIONS:
+        comparison = fit(proposer.ranker, decided, old or Adjustment())
+        if comparison.tested < _FEWEST_NEW_DECISIONS:
             raise IcdeskError(
-                f"Only {trial.tested} decisions are new since the ranker last learned. "
+                f"Only {comparison.tested} decisions are new since the ranker last learned. "
                 f"Make at least {_FEWEST_NEW_DECISIONS}, so that the result can be tested."
             )
         result = (
-            f"On {trial.tested:,} held-out decisions the first candidate was right "
-            f"{trial.right_after:,} times, against {trial.right_before:,} before."
+            f"On {comparison.tested:,} held-out decisions the first candidate was right "
+            f"{comparison.right_after:,} times, against {comparison.right_before:,} before."
         )
-        if trial.right_after >= trial.right_before:
-            learned, verdict = trial.adjustment, f"Learned from {count:,} decisions."
+        if comparison.right_after >= comparison.right_before:
+            learned, verdict = comparison.adjustment, f"Learned from {count:,} decisions."
         elif proposer.is_calibrated_for(problem):
             return f"Kept the old ranker, since the new one tested worse. {result}"
         else:
-            learned, verdict = trial.calibration_only, "Kept the old ranker, and calibrated it."
+            learned, verdict = (
+                comparison.calibration_only,
+                "Kept the old ranker, and calibrated it.",
+            )
         adjustments.add(store, map_, proposer.basis, learned.dumps(), user)
-        return f"{verdict} {result} {run.run(store, request, user, progress)}"
+        return f"{verdict} {result} {request.execute(store, user, progress)}"
 
 
-def _need(count: int) -> None:
+def _require_decisions(count: int) -> None:
     if count < FEWEST_DECISIONS:
         raise IcdeskError(
             f"Learning needs {FEWEST_DECISIONS} decisions, and there are {count} "

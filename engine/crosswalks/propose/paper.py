@@ -12,7 +12,7 @@ from icdesk.db.crosswalks.rows import Candidate, Proposal
 from icdesk.engine.crosswalks.propose.adviser import Adviser, Question
 from icdesk.engine.crosswalks.propose.options import Method, RulePrompting
 from icdesk.engine.crosswalks.propose.problem import CANDIDATES_KEPT, Problem, Side
-from icdesk.engine.crosswalks.propose.titles import first_of, nearest
+from icdesk.engine.crosswalks.propose.titles import as_confidence, nearest, propose_first
 from icdesk.engine.models.encoders.encoder import Encoder, Vectors
 from icdesk.engine.runtime.progress import Progress, silent
 
@@ -47,29 +47,33 @@ class PaperProposer:
                 nearest(vectors, target_vectors, targets, "descriptions are close in meaning")
             )
             for number, code in self._picks(batch, ranked, branches):
-                cosine = round(float(vectors[number] @ target_vectors[places[code]]), 4)
+                confidence = as_confidence(vectors[number] @ target_vectors[places[code]])
                 reason = f"the language model chose it within {ranked[number][0].code}"
-                rest = (c for c in ranked[number] if c.code != code)
-                ranked[number] = (Candidate(code, min(cosine, 1), (reason,)), *rest)[
-                    :CANDIDATES_KEPT
-                ]
+                rest = [other for other in ranked[number] if other.code != code]
+                chosen = Candidate(code, confidence, (reason,))
+                ranked[number] = (chosen, *rest[: CANDIDATES_KEPT - 1])
             yield {
-                c.value: first_of(found, Method.PAPER)
-                for c, found in zip(batch, ranked, strict=True)
+                code.value: propose_first(found, Method.PAPER)
+                for code, found in zip(batch, ranked, strict=True)
             }
 
     def _vectors(
         self, codes: Sequence[Code], by_value: Mapping[str, Code], progress: Progress
     ) -> Vectors:
-        plain = [is_a_chain(code, by_value) if self.hierarchy else code.title for code in codes]
-        views = [plain] if self.hierarchy or not self.descriptions else []
+        plain = [
+            hierarchy_description(code, by_value) if self.hierarchy else code.title
+            for code in codes
+        ]
+        descriptions = [plain] if self.hierarchy or not self.descriptions else []
         if self.adviser and self.descriptions:
             written = self.adviser.describe(
-                [c.title for c in codes], progress, "describing targets"
+                [code.title for code in codes], progress, "describing targets"
             )
-            views.append([text or fallback for text, fallback in zip(written, plain, strict=True)])
+            descriptions.append(
+                [text or fallback for text, fallback in zip(written, plain, strict=True)]
+            )
         mean = np.mean(
-            [self.encoder.encode(view, progress, "encoding targets") for view in views], 0
+            [self.encoder.encode(view, progress, "encoding targets") for view in descriptions], 0
         )
         return np.asarray(mean / np.linalg.norm(mean, axis=1, keepdims=True))
 
@@ -82,10 +86,11 @@ class PaperProposer:
         """For each source whose nearest target is a parent, the model's choice in its branch."""
         if self.adviser is None or self.rules == RulePrompting.OFF:
             return
-        offers = {n: branches[found[0].code] for n, found in enumerate(ranked)}
-        offers = {n: branch for n, branch in offers.items() if len(branch) > 1}
+        offers = {number: branches[found[0].code] for number, found in enumerate(ranked)}
+        offers = {number: branch for number, branch in offers.items() if len(branch) > 1}
         questions = [
-            Question(batch[n].title, tuple(c.title for c in branch)) for n, branch in offers.items()
+            Question(batch[number].title, tuple(code.title for code in branch))
+            for number, branch in offers.items()
         ]
         picks = self.adviser.pick(questions, think=self.rules == RulePrompting.THINK)
         for (number, branch), pick in zip(offers.items(), picks, strict=True):
@@ -93,9 +98,9 @@ class PaperProposer:
                 yield number, branch[pick].value
 
 
-def is_a_chain(code: Code, by_value: Mapping[str, Code]) -> str:
+def hierarchy_description(code: Code, by_value: Mapping[str, Code]) -> str:
     """A sentence "X is a Y." for each step from the code up to its chapter."""
-    above = [c.title for c in _lineage(code, by_value)[1:] if c.title != c.value]
+    above = [step.title for step in _lineage(code, by_value)[1:] if step.title != step.value]
     sentences = [f"{lower} is a {upper}." for lower, upper in pairwise([code.title, *above])]
     return " ".join(sentences) or code.title
 
@@ -109,7 +114,7 @@ def _by_value(side: Side) -> dict[str, Code]:
 
 
 def _branches(side: Side) -> dict[str, list[Code]]:
-    """Each code with all its descendants that are in play."""
+    """Each code with all its descendants that are in scope."""
     by_value, branches = _by_value(side), defaultdict(list)
     for code in side.codes:
         for holder in _lineage(code, by_value):

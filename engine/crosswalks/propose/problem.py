@@ -10,11 +10,12 @@ from icdesk.engine.crosswalks.propose.options import Granularity
 from icdesk.engine.runtime.progress import Progress
 
 CANDIDATES_KEPT = 10
+CONFIDENCE_DIGITS = 4
 
 
 @dataclass(frozen=True)
 class Side:
-    """A code set, and the part of it that is in play."""
+    """A code set, and the part of it that is to be mapped, or mapped to."""
 
     classification: Classification
     chapter: str | None = None
@@ -47,5 +48,5 @@ class Proposer(Protocol):
     def propose(
         self, problem: Problem, wanted: Collection[str], progress: Progress
     ) -> Iterator[dict[str, Proposal]]:
-        """Proposals for the wanted sources in small batches, the same however a run is cut up."""
+        """Proposals for the wanted sources in small batches, whatever else is wanted."""
         ...

@@ -4,6 +4,8 @@ Models are imported where they are built, so that a screen can make a request wi
 """
 
 import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -66,47 +68,43 @@ class MapRun:
         return job_name(self.name)
 
     def execute(self, store: Store, user: str, progress: Progress) -> str:
-        return run(store, self, user, progress)
+        """Proposes the rows that lack a proposal from these settings, and returns a summary."""
+        progress("loading the code sets", 0, 0)
+        request = _with_defaults(store, self)
+        with _open_adviser(store, request) as adviser:
+            problem = load_problem(store, request)
+            progress("loading the models", 0, 0)
+            proposer, learned_from = _load_proposer(store, request, adviser)
+            output = _RunOutput(store, request, proposer.fingerprint, user)
+            sources = {code.value for code in problem.source.codes}
+            # A ranker that has learned a row's answer would only repeat it.
+            wanted = sources - output.proposed() - output.decided_among(learned_from)
+            done = len(sources) - len(wanted)
+            if wanted:
+                for batch in proposer.propose(problem, wanted, progress):
+                    output.save(batch)
+                    done += len(batch)
+                    progress("proposing", done, len(sources))
+            summary = _summary(request.name, len(wanted), len(sources))
+            return f"{summary} {adviser.summary()}" if adviser else summary
 
 
-def run(store: Store, request: MapRun, user: str, progress: Progress) -> str:
-    progress("loading the code sets", 0, 0)
-    request = resolve(store, request)
-    if request.llm is None:
-        return _propose(store, request, None, user, progress)
-    from icdesk.engine.crosswalks.propose.adviser import Adviser
-    from icdesk.engine.models.llm.client import open_llm
-
-    with open_llm(request.llm, store, request.gpu_layers) as llm:
-        adviser = Adviser(llm, request.prompts, request.seed)
-        return f"{_propose(store, request, adviser, user, progress)} {adviser.summary()}"
-
-
-def resolve(store: Store, request: MapRun) -> MapRun:
+def _with_defaults(store: Store, request: MapRun) -> MapRun:
+    """The request checked, with its chapters resolved and its defaults filled in."""
     map_names.check_names(store, request.name, request.source, request.target, Role.WORKING)
     _check_method(request)
     source = catalog.code_set(store, request.source)
     target = catalog.code_set(store, request.target)
-    is_paper = request.method == Method.PAPER
-    default_encoder = FAST_ENCODER if request.method == Method.RANKED else PAPER_ENCODER
+    targets = Granularity.ANY if request.method == Method.PAPER else default_targets(target.system)
+    encoder = FAST_ENCODER if request.method == Method.RANKED else PAPER_ENCODER
     return replace(
         request,
         source_chapter=_chapter(store, source, request.source_chapter),
         target_chapter=_chapter(store, target, request.target_chapter),
         sources=request.sources or default_sources(source.system),
-        targets=request.targets
-        or (Granularity.ANY if is_paper else default_targets(target.system)),
-        encoder=request.encoder or default_encoder,
+        targets=request.targets or targets,
+        encoder=request.encoder or encoder,
     )
-
-
-def last_request(store: Store, map_: Map) -> MapRun:
-    if map_.role is Role.FROZEN:
-        raise IcdeskError(f"{map_.name!r} is frozen. Name the map that it came from.")
-    run = maps.last_run(store, map_)
-    if run is None:
-        raise IcdeskError(f"{map_.name!r} has no proposals. Make some with `icdesk map run`.")
-    return MapRun.loads(run.settings)
 
 
 def _check_method(request: MapRun) -> None:
@@ -135,40 +133,16 @@ def _chapter(store: Store, code_set: CodeSet, typed: str | None) -> str | None:
     return None if typed is None else catalog.chapter(store, code_set, typed)
 
 
-def _propose(
-    store: Store, request: MapRun, adviser: "Adviser | None", user: str, progress: Progress
-) -> str:
-    problem = load_problem(store, request)
-    progress("loading the models", 0, 0)
-    proposer, seen = _proposer(store, request, adviser)
-    sources = [code.value for code in problem.source.codes]
-    map_ = maps.find(store, request.name)
-    last = maps.last_run(store, map_) if map_ else None
-    settings = (request.dumps(), proposer.fingerprint)
-    current = last if last and (last.settings, last.fingerprint) == settings else None
-    wanted = set(sources) - (maps.proposed_in(store, map_, current) if map_ and current else set())
-    if map_ and seen:
-        # A ranker that has seen a row's answer has nothing honest to propose for it.
-        wanted -= set(seen) & maps.decided_sources(store, map_)
-    if not wanted:
-        return f"All {len(sources):,} rows of {request.name} already have proposals."
-    done = kept = len(sources) - len(wanted)
-    source, target = (catalog.code_set(store, name) for name in (request.source, request.target))
-    for batch in proposer.propose(problem, wanted, progress):
-        scoped = {code: _scoped(proposal, problem.target) for code, proposal in batch.items()}
-        if map_ and current:
-            # Not in a transaction of ours, so that reviewers do not wait while rows are encoded.
-            maps.save_proposals(store, map_, current, scoped)
-        else:
-            # Made with its first proposals, so that a run that cannot start leaves no map.
-            with store.writing():
-                map_ = map_names.ensure_map(store, request.name, source, target, Role.WORKING)
-                current = maps.add_run(store, map_, *settings, user)
-                maps.save_proposals(store, map_, current, scoped)
-        done += len(batch)
-        progress("proposing", done, len(sources))
-    resumed = f", after {kept:,} from before" if kept else ""
-    return f"Proposed {len(wanted):,} rows for {request.name}{resumed}."
+@contextmanager
+def _open_adviser(store: Store, request: MapRun) -> Iterator["Adviser | None"]:
+    if request.llm is None:
+        yield None
+        return
+    from icdesk.engine.crosswalks.propose.adviser import Adviser
+    from icdesk.engine.models.llm.client import open_llm
+
+    with open_llm(request.llm, store, request.gpu_layers) as llm:
+        yield Adviser(llm, request.prompts, request.seed)
 
 
 def load_problem(store: Store, request: MapRun) -> Problem:
@@ -177,10 +151,6 @@ def load_problem(store: Store, request: MapRun) -> Problem:
         _side(store, request.source, request.source_chapter, request.sources),
         _side(store, request.target, request.target_chapter, request.targets),
     )
-
-
-def _scoped(proposal: Proposal, target: Side) -> Proposal:
-    return replace(proposal, target_chapter=target.chapter, targets=target.granularity)
 
 
 def _side(store: Store, name: str, chapter: str | None, granularity: str | None) -> Side:
@@ -193,7 +163,7 @@ def _side(store: Store, name: str, chapter: str | None, granularity: str | None)
     return side
 
 
-def _proposer(
+def _load_proposer(
     store: Store, request: MapRun, adviser: "Adviser | None"
 ) -> tuple[Proposer, tuple[str, ...]]:
     """The proposer, and the sources whose answers it has learned."""
@@ -205,18 +175,22 @@ def _proposer(
     if request.method == Method.TITLES:
         return TitleProposer(Encoder(str(request.encoder))), ()
     if request.method == Method.PAPER:
-        parts = (request.hierarchy, request.descriptions, request.rules)
-        return PaperProposer(Encoder(str(request.encoder)), adviser, *parts), ()
+        encoder = Encoder(str(request.encoder))
+        paper = PaperProposer(
+            encoder, adviser, request.hierarchy, request.descriptions, request.rules
+        )
+        return paper, ()
     ranked = ranked_proposer(store, request)
-    seen = ranked.adjustment.learned_from if ranked.adjustment else ()
+    learned_from = ranked.adjustment.learned_from if ranked.adjustment else ()
     if adviser is None:
-        return ranked, seen
+        return ranked, learned_from
     map_ = maps.find(store, request.name)
-    return ConsultingProposer(ranked, adviser, decisions.entries(store, map_) if map_ else {}), seen
+    decided = decisions.entries(store, map_) if map_ else {}
+    return ConsultingProposer(ranked, adviser, decided), learned_from
 
 
 def ranked_proposer(store: Store, request: MapRun) -> "RankedProposer":
-    """The shipped ranker, with whatever this map has taught it."""
+    """The shipped ranker, with any adjustment learned from this map's decisions."""
     from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment
     from icdesk.engine.crosswalks.propose.ranked.model import Ranker
     from icdesk.engine.crosswalks.propose.ranked.proposer import RankedProposer
@@ -226,3 +200,60 @@ def ranked_proposer(store: Store, request: MapRun) -> "RankedProposer":
     map_ = maps.find(store, request.name)
     learned = adjustments.latest(store, map_, shipped.basis) if map_ else None
     return replace(shipped, adjustment=Adjustment.loads(learned)) if learned else shipped
+
+
+class _RunOutput:
+    """The map that receives the proposals, and its last run if that had the same settings."""
+
+    def __init__(self, store: Store, request: MapRun, fingerprint: str, user: str) -> None:
+        self._store, self._request, self._user = store, request, user
+        self._settings = (request.dumps(), fingerprint)
+        self._map = maps.find(store, request.name)
+        last = maps.last_run(store, self._map) if self._map else None
+        self._run = last if last and (last.settings, last.fingerprint) == self._settings else None
+
+    def proposed(self) -> set[str]:
+        if self._map and self._run:
+            return maps.proposed_in(self._store, self._map, self._run)
+        return set()
+
+    def decided_among(self, sources: Collection[str]) -> set[str]:
+        if self._map and sources:
+            return set(sources) & maps.decided_sources(self._store, self._map)
+        return set()
+
+    def save(self, batch: Mapping[str, Proposal]) -> None:
+        store, request = self._store, self._request
+        scoped = {
+            code: replace(
+                proposal, target_chapter=request.target_chapter, targets=str(request.targets)
+            )
+            for code, proposal in batch.items()
+        }
+        if self._map and self._run:
+            # Outside a transaction, so that reviewers do not wait while the rows are serialised.
+            maps.save_proposals(store, self._map, self._run, scoped)
+            return
+        # The map is made with its first proposals, so that a run that cannot start leaves none.
+        with store.writing():
+            source = catalog.code_set(store, request.source)
+            target = catalog.code_set(store, request.target)
+            self._map = map_names.ensure_map(store, request.name, source, target, Role.WORKING)
+            self._run = maps.add_run(store, self._map, *self._settings, self._user)
+            maps.save_proposals(store, self._map, self._run, scoped)
+
+
+def _summary(name: str, proposed: int, total: int) -> str:
+    if not proposed:
+        return f"All {total:,} rows of {name} already have proposals."
+    resumed = f", after {total - proposed:,} from before" if proposed < total else ""
+    return f"Proposed {proposed:,} rows for {name}{resumed}."
+
+
+def last_request(store: Store, map_: Map) -> MapRun:
+    if map_.role is Role.FROZEN:
+        raise IcdeskError(f"{map_.name!r} is frozen. Name the map that it came from.")
+    run = maps.last_run(store, map_)
+    if run is None:
+        raise IcdeskError(f"{map_.name!r} has no proposals. Make some with `icdesk map run`.")
+    return MapRun.loads(run.settings)

@@ -17,15 +17,17 @@ from icdesk.db.errors import IcdeskError
 _PIP = f"{shlex.quote(sys.executable)} -m pip install"
 _PACKAGE = "'llama-cpp-python>=0.3.38,<0.4'"
 # pip's wheel cache ignores CMAKE_ARGS, and would hand back the last build.
-_ANEW = "--force-reinstall --no-deps --no-cache-dir"
+_REBUILD_FLAGS = "--force-reinstall --no-deps --no-cache-dir"
 INSTALL_FOR_CPU = f"CMAKE_ARGS=-DLLAVA_BUILD=OFF {_PIP} {_PACKAGE}"
 INSTALL_FOR_CUDA = f"CMAKE_ARGS='-DGGML_CUDA=ON -DLLAVA_BUILD=OFF' {_PIP} --no-cache-dir {_PACKAGE}"
-REBUILD_FOR_CPU = f"CMAKE_ARGS=-DLLAVA_BUILD=OFF {_PIP} {_ANEW} {_PACKAGE}"
-REBUILD_FOR_CUDA = f"CMAKE_ARGS='-DGGML_CUDA=ON -DLLAVA_BUILD=OFF' {_PIP} {_ANEW} {_PACKAGE}"
+REBUILD_FOR_CPU = f"CMAKE_ARGS=-DLLAVA_BUILD=OFF {_PIP} {_REBUILD_FLAGS} {_PACKAGE}"
+REBUILD_FOR_CUDA = (
+    f"CMAKE_ARGS='-DGGML_CUDA=ON -DLLAVA_BUILD=OFF' {_PIP} {_REBUILD_FLAGS} {_PACKAGE}"
+)
 
 _WARNING_LEVELS = (3, 4)
 _GPU_TYPES = (1, 2)
-_complaints: deque[str] = deque(maxlen=20)
+_logged_warnings: deque[str] = deque(maxlen=20)
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Gpu:
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)  # type: ignore[untyped-decorator]
-def _listen(level: int, text: bytes, _: object) -> None:
+def _record_warning(level: int, text: bytes, _: object) -> None:
     if level in _WARNING_LEVELS:
-        _complaints.append(text.decode(errors="replace").strip())
+        _logged_warnings.append(text.decode(errors="replace").strip())
 
 
 @cache
@@ -56,15 +58,15 @@ def library() -> Any:
             f"llama-cpp-python does not load ({error}). For the CPU, run: {REBUILD_FOR_CPU}  "
             f"For CUDA, check the driver with nvidia-smi and run: {REBUILD_FOR_CUDA}"
         ) from error
-    llama_cpp.llama_log_set(_listen, ctypes.c_void_p())
+    llama_cpp.llama_log_set(_record_warning, ctypes.c_void_p())
     llama_cpp.llama_backend_init()
     return llama_cpp
 
 
 def pop_first_error() -> str:
     """The first error that llama.cpp has logged since the last call."""
-    lines = list(_complaints)
-    _complaints.clear()
+    lines = list(_logged_warnings)
+    _logged_warnings.clear()
     errors = [line for line in lines if "error" in line or "failed" in line]
     return (errors or lines or ["no reason given"])[0].split(": ", 1)[-1]
 

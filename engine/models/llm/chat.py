@@ -24,7 +24,7 @@ class Prompt:
     note_id: int | None = None
     """The note that it quotes, so that the cached answer can be erased with the note."""
 
-    def own_seed(self, seed: int) -> int:
+    def derived_seed(self, seed: int) -> int:
         """A seed that does not depend on the prompt's place in a batch."""
         digest = hashlib.sha256(ascii((seed, self.system, self.user)).encode()).digest()
         return int.from_bytes(digest[:4]) >> 1

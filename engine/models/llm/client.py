@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
 from typing import Any, Protocol
 
 import numpy as np
@@ -90,11 +89,11 @@ class Llm:
             prompts,
             [settings] * len(prompts),
             lambda missing: self._backend.generate(
-                [prompts[at] for at in missing], max_tokens, temperature, seed
+                [prompts[index] for index in missing], max_tokens, temperature, seed
             ),
             lambda done, total: progress(stage or "writing", done, total),
         )
-        return [Answer(*fields) for fields in found]
+        return [Answer(text, is_complete) for text, is_complete in found]
 
     def choose(
         self,
@@ -114,7 +113,10 @@ class Llm:
             prompts,
             [("choose", count, think, seed if think else 0) for count in option_counts],
             lambda missing: self._backend.choose(
-                [prompts[at] for at in missing], [option_counts[at] for at in missing], think, seed
+                [prompts[index] for index in missing],
+                [option_counts[index] for index in missing],
+                think,
+                seed,
             ),
             lambda done, total: progress(stage or "choosing", done, total),
         )
@@ -158,14 +160,16 @@ class Llm:
         """The fields of each prompt's result. `ask` gets the indexes that the cache lacks."""
         keys = [self._key(*pair) for pair in zip(prompts, settings, strict=True)]
         known = llm_answers.get(self._store, keys)
-        missing = list({key: at for at, key in enumerate(keys) if key not in known}.values())
+        missing = list({key: index for index, key in enumerate(keys) if key not in known}.values())
         if missing:
             total = len(known) + len(missing)
             progress(len(known), total)
             for place, result in ask(missing):
-                at = missing[place]
-                known[keys[at]] = json.dumps(astuple(result))
-                llm_answers.put(self._store, keys[at], known[keys[at]], prompts[at].note_id)
+                index = missing[place]
+                known[keys[index]] = _stored_form(result)
+                llm_answers.put(
+                    self._store, keys[index], known[keys[index]], prompts[index].note_id
+                )
                 self.calls += 1
                 progress(len(known), total)
         return [json.loads(known[key]) for key in keys]
@@ -173,6 +177,12 @@ class Llm:
     def _key(self, prompt: Prompt, settings: object) -> str:
         parts = [self.fingerprint, settings, prompt.system, prompt.user, prompt.note_id]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _stored_form(result: Answer | Choice) -> str:
+    if isinstance(result, Answer):
+        return json.dumps([result.text, result.is_complete])
+    return json.dumps([result.chances, result.reasoning])
 
 
 @contextmanager

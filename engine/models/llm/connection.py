@@ -13,7 +13,7 @@ from icdesk.engine.models.llm.locate import KEY_VARIABLE
 
 _ATTEMPTS = 5
 _LONGEST_PAUSE_S = 60
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
 _KEPT = "Finished answers are kept."
 _backoff = tenacity.wait_exponential(0.25) + tenacity.wait_random(0, 0.25)
 
@@ -38,7 +38,7 @@ class Connection:
 
     def call(self, path: str, body: Mapping[str, object] | None = None) -> Any:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_may_pass),
+            retry=tenacity.retry_if_exception(_is_temporary),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
             wait=_pause,
             reraise=True,
@@ -46,7 +46,7 @@ class Connection:
         try:
             return retrying(self._send, path, body).json()
         except httpx.HTTPStatusError as error:
-            raise IcdeskError(f"{self.address} {_refusal(error.response)}") from None
+            raise IcdeskError(f"{self.address} {_describe_refusal(error.response)}") from None
         except httpx.ReadTimeout:
             raise IcdeskError(
                 f"{self.address} gave no answer within {self._timeout:g} s, {_ATTEMPTS} times. "
@@ -58,7 +58,7 @@ class Connection:
                 "Start the server, or check its address and certificate, and run again."
             ) from None
         except ValueError:
-            raise self.stranger() from None
+            raise self.not_compatible() from None
 
     def optional(self, path: str) -> Any:
         """What only some servers offer, or None."""
@@ -67,7 +67,7 @@ class Connection:
         except (httpx.HTTPError, ValueError):
             return None
 
-    def stranger(self) -> IcdeskError:
+    def not_compatible(self) -> IcdeskError:
         return IcdeskError(
             f"{self.address} does not answer as an OpenAI-compatible server does. "
             "Give --llm the address of llama-server or vLLM."
@@ -78,9 +78,9 @@ class Connection:
         return self._client.request(method, self.address + path, json=body).raise_for_status()
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_temporary(error: BaseException) -> bool:
     if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code in _PASSING_STATUSES
+        return error.response.status_code in _TEMPORARY_STATUSES
     return isinstance(error, httpx.TransportError)
 
 
@@ -93,7 +93,7 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return _backoff(state)
 
 
-def _refusal(response: httpx.Response) -> str:
+def _describe_refusal(response: httpx.Response) -> str:
     status = response.status_code
     if status in (401, 403):
         return f"refused the API key (HTTP {status}). Put the right one in {KEY_VARIABLE}."

@@ -1,5 +1,6 @@
 """A GGUF model in this process. Its weights load at the first question."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,12 +15,12 @@ from icdesk.db.errors import IcdeskError
 from icdesk.engine.models.llm import build, offload, token_exchanges
 from icdesk.engine.models.llm.chat import ANSWER_ROOM, THINKING_TOKENS, Answer, Choice, Prompt
 from icdesk.engine.models.llm.model_file import ModelFile, unloadable
-from icdesk.engine.models.llm.sequence_slots import ContextSize, Script, SequenceSlots
+from icdesk.engine.models.llm.sequence_slots import ContextSize, Exchange, SequenceSlots
 from icdesk.engine.models.llm.token_exchanges import Turn
 
 T = TypeVar("T")
 
-_MOST_LANES = 32
+_MOST_SLOTS = 32
 _LENGTH_STEP = 256
 
 
@@ -33,7 +34,7 @@ class LocalModel:
         self._asked_layers = gpu_layers
         self._offload: offload.Offload | None = None
         self._model: Any = None
-        self._lanes: SequenceSlots | None = None
+        self._slots: SequenceSlots | None = None
 
     @property
     def report(self) -> str:
@@ -50,34 +51,32 @@ class LocalModel:
         self, prompts: Sequence[Prompt], max_tokens: int, temperature: float, seed: int
     ) -> Iterator[tuple[int, Answer]]:
         turns = [self._turn(prompt, max_tokens, seed) for prompt in prompts]
-        return self._run(turns, lambda at: token_exchanges.write(self.file, turns[at], temperature))
+        return self._run(
+            turns, lambda index: token_exchanges.write(self.file, turns[index], temperature)
+        )
 
     def choose(
         self, prompts: Sequence[Prompt], counts: Sequence[int], think: bool, seed: int
     ) -> Iterator[tuple[int, Choice]]:
-        budget, script = (
-            (THINKING_TOKENS, token_exchanges.think_and_score)
-            if think
-            else (0, token_exchanges.score)
-        )
+        budget = THINKING_TOKENS if think else 0
+        exchange = token_exchanges.think_and_score if think else token_exchanges.score
         turns = [self._turn(prompt, budget, seed, think) for prompt in prompts]
-        return self._run(turns, lambda at: script(self.file, turns[at], counts[at]))
+        return self._run(turns, lambda index: exchange(self.file, turns[index], counts[index]))
 
     def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
         sequences = [[*self.file.plain_tokens(text), self.file.eos] for text in texts]
         longest = max(map(len, sequences))
         self._refuse_over(longest, self.file.context)
-        lanes = self._lanes_for(ContextSize(1, _rounded(longest), embeds=True))
-        return map(lanes.hidden_state, sequences)
+        slots = self._slots_for(ContextSize(1, _rounded(longest), embeds=True))
+        return map(slots.hidden_state, sequences)
 
     def _turn(self, prompt: Prompt, max_tokens: int, seed: int, think: bool = False) -> Turn:
         tokens = self.file.chat_tokens(prompt, think=think)
         room = self.file.context - len(tokens) - token_exchanges.CUE_ROOM
         # The slack lets a prompt that fits grow by the tag that opens its thinking.
-        self._refuse_over(
-            len(tokens), self.file.context - ANSWER_ROOM + think * token_exchanges.CUE_ROOM
-        )
-        return Turn(tokens, min(max_tokens, room), prompt.own_seed(seed))
+        slack = token_exchanges.CUE_ROOM if think else 0
+        self._refuse_over(len(tokens), self.file.context - ANSWER_ROOM + slack)
+        return Turn(tokens, min(max_tokens, room), prompt.derived_seed(seed))
 
     def _refuse_over(self, tokens: int, limit: int) -> None:
         if tokens > limit:
@@ -88,31 +87,33 @@ class LocalModel:
             )
 
     def _run(
-        self, turns: Sequence[Turn], script: Callable[[int], Script[T]]
+        self, turns: Sequence[Turn], exchange: Callable[[int], Exchange[T]]
     ) -> Iterator[tuple[int, T]]:
         length = _rounded(
             max(len(t.tokens) + t.max_tokens for t in turns) + token_exchanges.CUE_ROOM
         )
-        # Reading a prompt keeps the processor busy alone. Only writing gains from company.
-        count = min(len(turns), _MOST_LANES) if turns[0].max_tokens else 1
+        # Reading a prompt keeps the processor busy alone. Only writing gains from a batch.
+        count = min(len(turns), _MOST_SLOTS) if turns[0].max_tokens else 1
         # In this order, neighbours share the longest prefixes.
-        order = sorted(range(len(turns)), key=lambda at: turns[at].tokens)
-        return self._lanes_for(ContextSize(count, length)).run((at, script(at)) for at in order)
+        order = sorted(range(len(turns)), key=lambda index: turns[index].tokens)
+        return self._slots_for(ContextSize(count, length)).run(
+            (index, exchange(index)) for index in order
+        )
 
-    def _lanes_for(self, wanted: ContextSize) -> SequenceSlots:
-        if self._lanes:
-            held = self._lanes.shape
-            is_enough = held.lanes >= wanted.lanes and held.length >= wanted.length
+    def _slots_for(self, wanted: ContextSize) -> SequenceSlots:
+        if self._slots:
+            held = self._slots.size
+            is_enough = held.slots >= wanted.slots and held.length >= wanted.length
             if is_enough and held.embeds == wanted.embeds:
-                return self._lanes
-        self._drop_lanes()
+                return self._slots
+        self._free_slots()
         if self._offload is None:
             self._offload = offload.plan(self.file, build.gpus(), self._asked_layers)
         while True:
             if self._load(self._offload.layers):
-                self._lanes = self._widest(wanted, self._offload)
-                if self._lanes:
-                    return self._lanes
+                self._slots = self._allocate_slots(wanted, self._offload)
+                if self._slots:
+                    return self._slots
             elif not self._offload.layers:
                 raise unloadable(self.file.path)
             self._unload()
@@ -132,36 +133,36 @@ class LocalModel:
             self._model = llama.llama_model_load_from_file(os.fsencode(self.file.path), settings)
         return bool(self._model)
 
-    def _widest(self, wanted: ContextSize, placed: offload.Offload) -> SequenceSlots | None:
-        """As many of the wanted lanes as memory allows."""
-        lane_bytes = max(wanted.length * self.file.cache_bytes_a_token, 1)
+    def _allocate_slots(self, wanted: ContextSize, placed: offload.Offload) -> SequenceSlots | None:
+        """As many of the wanted slots as memory allows."""
+        slot_bytes = max(wanted.length * self.file.cache_bytes_a_token, 1)
         on_gpu = placed.layers / placed.of_layers
-        most = float(wanted.lanes)
+        most = float(wanted.slots)
         if on_gpu:
-            most = min(most, offload.spare_bytes(build.gpus()) / (on_gpu * lane_bytes))
+            most = min(most, offload.spare_bytes(build.gpus()) / (on_gpu * slot_bytes))
         if on_gpu < 1:
             # Mapped weights count as available memory, but must stay in it.
             spare = psutil.virtual_memory().available - (1 - on_gpu) * self.file.size
-            most = min(most, spare / 2 / ((1 - on_gpu) * lane_bytes))
+            most = min(most, spare / 2 / ((1 - on_gpu) * slot_bytes))
         count = max(int(most), 1)
         while count:
             try:
-                return SequenceSlots(self._model, replace(wanted, lanes=count))
+                return SequenceSlots(self._model, replace(wanted, slots=count))
             except MemoryError:
                 count //= 2
         return None
 
-    def _drop_lanes(self) -> None:
-        if self._lanes:
-            self._lanes.close()
-        self._lanes = None
+    def _free_slots(self) -> None:
+        if self._slots:
+            self._slots.close()
+        self._slots = None
 
     def _unload(self) -> None:
-        self._drop_lanes()
+        self._free_slots()
         if self._model:
             build.library().llama_model_free(self._model)
         self._model = None
 
 
 def _rounded(length: int) -> int:
-    return -(-length // _LENGTH_STEP) * _LENGTH_STEP
+    return math.ceil(length / _LENGTH_STEP) * _LENGTH_STEP

@@ -73,11 +73,14 @@ class ModelFile:
         ]
 
     def chat_tokens(self, prompt: Prompt, *, think: bool = False) -> list[int]:
-        system, user = self._disarm(prompt.system), self._disarm(prompt.user)
+        system, user = (
+            self._break_special_tokens(prompt.system),
+            self._break_special_tokens(prompt.user),
+        )
         return self._with_bos(self.tokenize(self.template.render(system, user, think=think)))
 
     def plain_tokens(self, text: str) -> list[int]:
-        return self._with_bos(self.tokenize(self._disarm(text)))
+        return self._with_bos(self.tokenize(self._break_special_tokens(text)))
 
     def tokenize(self, trusted: str) -> list[int]:
         """Reads control tokens as such, so never for a user's text."""
@@ -98,7 +101,7 @@ class ModelFile:
     def ends_answer(self, token: int) -> bool:
         return bool(self._llama.llama_vocab_is_eog(self._vocabulary, token))
 
-    def _disarm(self, text: str) -> str:
+    def _break_special_tokens(self, text: str) -> str:
         """Break each special token with a space.
 
         Tokenizing without `special` is not enough: llama.cpp still reads added tokens such as
@@ -157,13 +160,13 @@ class ModelFile:
 
 
 def unloadable(path: Path) -> IcdeskError:
-    complaint = pop_first_error()
-    if "unknown" in complaint:
+    reason = pop_first_error()
+    if "unknown" in reason:
         return IcdeskError(
-            f"This llama.cpp does not know the kind of model in {path} ({complaint}). "
+            f"This llama.cpp does not know the kind of model in {path} ({reason}). "
             "Upgrade llama-cpp-python, or use another model."
         )
-    return IcdeskError(f"{path} is truncated or damaged ({complaint}). Download it again.")
+    return IcdeskError(f"{path} is truncated or damaged ({reason}). Download it again.")
 
 
 def _refuse_other_format(path: Path) -> None:

@@ -36,7 +36,7 @@ class PromptFile:
         own = cls._read(path) if path.is_file() else default
         if own._placeholders() != default._placeholders():
             needed = " and ".join(f"${name}" for name in sorted(default._placeholders()))
-            raise IcdeskError(f"{path} must use just {needed} below its --- line. Mend it.")
+            raise IcdeskError(f"{path} must use just {needed} below its --- line. Correct it.")
         return own
 
     def fill(self, *, note_id: int | None = None, **values: str) -> Prompt:

@@ -63,7 +63,7 @@ class ServerModel:
             self._context = int(card.get("max_model_len") or self._slot_context())
         except (LookupError, TypeError, AttributeError, ValueError):
             self.close()
-            raise self._connection.stranger() from None
+            raise self._connection.not_compatible() from None
         except IcdeskError:
             self.close()
             raise
@@ -79,8 +79,8 @@ class ServerModel:
     def generate(
         self, prompts: Sequence[Prompt], max_tokens: int, temperature: float, seed: int
     ) -> Iterator[tuple[int, Answer]]:
-        def answer(at: int) -> Answer:
-            reply = self._write(prompts[at], max_tokens, temperature, seed)
+        def answer(index: int) -> Answer:
+            reply = self._write(prompts[index], max_tokens, temperature, seed)
             return Answer(reply.text, reply.is_complete)
 
         return self._each(len(prompts), answer)
@@ -89,9 +89,12 @@ class ServerModel:
         self, prompts: Sequence[Prompt], counts: Sequence[int], think: bool, seed: int
     ) -> Iterator[tuple[int, Choice]]:
         if think and self._thinks:
-            return self._each(len(prompts), lambda at: self._think(prompts[at], counts[at], seed))
+            return self._each(
+                len(prompts), lambda index: self._think(prompts[index], counts[index], seed)
+            )
         return self._each(
-            len(prompts), lambda at: Choice(self._score(_messages(prompts[at]), counts[at]))
+            len(prompts),
+            lambda index: Choice(self._score(_messages(prompts[index]), counts[index])),
         )
 
     def _each(self, count: int, work: Callable[[int], T]) -> Iterator[tuple[int, T]]:
@@ -99,9 +102,9 @@ class ServerModel:
         stopped = Event()
         failures: list[Exception] = []
 
-        def attempt(at: int) -> tuple[int, T] | None:
+        def attempt(index: int) -> tuple[int, T] | None:
             try:
-                return None if stopped.is_set() else (at, work(at))
+                return None if stopped.is_set() else (index, work(index))
             except Exception as error:  # Raised below, in the caller's thread.
                 failures.append(error)
                 stopped.set()
@@ -119,7 +122,8 @@ class ServerModel:
 
     @cached_property
     def _thinks(self) -> bool:
-        return bool(self._write(Prompt("", "What is 17 times 23?"), 16, 0, 0, think=True).thought)
+        probe = Prompt("", "What is 17 times 23?")
+        return bool(self._write(probe, max_tokens=16, temperature=0, seed=0, think=True).thought)
 
     def _think(self, prompt: Prompt, options: int, seed: int) -> Choice:
         reply = self._write(prompt, THINKING_TOKENS, THINKING_TEMPERATURE, seed, think=True)
@@ -136,7 +140,8 @@ class ServerModel:
     def _write(
         self, prompt: Prompt, max_tokens: int, temperature: float, seed: int, think: bool = False
     ) -> _Reply:
-        room = max(self._room(prompt) - think * _TEMPLATE_TOKENS, ANSWER_ROOM)
+        second_turn = _TEMPLATE_TOKENS if think else 0
+        room = max(self._room(prompt) - second_turn, ANSWER_ROOM)
         return self._ask(
             _messages(prompt),
             think,
@@ -145,7 +150,7 @@ class ServerModel:
             top_k=TOP_K,
             top_p=TOP_P,
             min_p=0,
-            seed=prompt.own_seed(seed),
+            seed=prompt.derived_seed(seed),
         )
 
     def _score(self, messages: list[dict[str, str]], options: int) -> tuple[float, ...] | None:
@@ -171,7 +176,7 @@ class ServerModel:
         try:
             return _read_reply(response["choices"][0])
         except (LookupError, TypeError, AttributeError):
-            raise self._connection.stranger() from None
+            raise self._connection.not_compatible() from None
 
     def _room(self, prompt: Prompt) -> int:
         size = len(f"{prompt.system}{prompt.user}".encode(errors="replace"))

@@ -13,7 +13,7 @@ from icdesk.engine.models.llm.chat import (
     Choice,
 )
 from icdesk.engine.models.llm.model_file import ModelFile
-from icdesk.engine.models.llm.sequence_slots import Logits, Script
+from icdesk.engine.models.llm.sequence_slots import Exchange, Logits
 
 # Without the cue, a model that has thought starts on a sentence instead of a letter.
 _AFTER_THINKING = "\n\nAnswer:"
@@ -27,7 +27,7 @@ class Turn:
     seed: int
 
 
-def write(file: ModelFile, turn: Turn, temperature: float) -> Script[Answer]:
+def write(file: ModelFile, turn: Turn, temperature: float) -> Exchange[Answer]:
     random = np.random.default_rng(turn.seed)
     unread, text = turn.tokens, b""
     for _ in range(turn.max_tokens):
@@ -38,11 +38,11 @@ def write(file: ModelFile, turn: Turn, temperature: float) -> Script[Answer]:
     return Answer(_readable(text), is_complete=False)
 
 
-def score(file: ModelFile, turn: Turn, options: int) -> Script[Choice]:
+def score(file: ModelFile, turn: Turn, options: int) -> Exchange[Choice]:
     return Choice(_chances(file, (yield turn.tokens), options))
 
 
-def think_and_score(file: ModelFile, turn: Turn, options: int) -> Script[Choice]:
+def think_and_score(file: ModelFile, turn: Turn, options: int) -> Exchange[Choice]:
     random = np.random.default_rng(turn.seed)
     unread, text = turn.tokens, b""
     close = file.tokenize(THINK_CLOSE)

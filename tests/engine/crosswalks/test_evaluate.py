@@ -36,7 +36,9 @@ def test_scores_of_a_whole_system():
     assert (several.n, several.code_f1, several.first_only_code_f1) == (2, 6 / 8, 4 / 7)
     assert {chapter: s.n for chapter, s in result.by_chapter.items()} == {"1": 1, "9": 3}
     assert [(e.source, e.rank) for e in result.errors] == [
-        *(("521.06", 3), ("540.9", 1), ("521.07", 1))
+        ("521.06", 3),
+        ("540.9", 1),
+        ("521.07", 1),
     ]
     assert result.entry_calibration is None
     assert result.candidate_calibration is None

@@ -34,7 +34,7 @@ TURNS = (
 )
 SWITCH = "{% if not enable_thinking %}<think>\n\n</think>\n\n{% endif %}"
 # The model never learnt to think, but it copies what it has just seen.
-LESSON = (
+EXAMPLE_THOUGHTS = (
     "<|im_start|>user\n{{ messages[-1].content }}<|im_end|>\n"
     "<|im_start|>assistant\n<think>\nLet me see.\n</think>\n\nB<|im_end|>\n"
 ) * 3
@@ -77,8 +77,8 @@ def test_sampling_follows_the_seed_and_not_the_batch(llm, store):
     assert llm.generate(PROMPTS[1:2], 8, temperature=0.9, seed=1) == together[1:2]
 
 
-def test_more_prompts_than_lanes_keep_their_order(llm, monkeypatch):
-    monkeypatch.setattr("icdesk.engine.models.llm.local._MOST_LANES", 2)
+def test_more_prompts_than_slots_keep_their_order(llm, monkeypatch):
+    monkeypatch.setattr("icdesk.engine.models.llm.local._MOST_SLOTS", 2)
     cities = {"Spain": "Madrid", "France": "Paris", "Japan": "Tokyo", "Italy": "Rome"}
     found = llm.generate([Prompt(SYSTEM, f"What is the capital of {c}?") for c in cities], 10)
     assert all(city in answer.text for city, answer in zip(cities.values(), found, strict=True))
@@ -130,7 +130,9 @@ def test_chances_cover_only_the_options_on_offer(llm):
 
 
 def test_a_model_thinks_first_where_its_template_allows(variant, store):
-    with open_llm(str(variant(template=LESSON + TURNS + SWITCH, context=512)), store) as llm:
+    with open_llm(
+        str(variant(template=EXAMPLE_THOUGHTS + TURNS + SWITCH, context=512)), store
+    ) as llm:
         question = Prompt("", "A or B?")
         (choice,) = llm.choose([question], [2], think=True)
         assert choice.reasoning == "Let me see."

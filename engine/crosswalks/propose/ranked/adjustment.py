@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,17 +12,19 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from icdesk.db.crosswalks.entries import Entry
-from icdesk.engine.crosswalks.propose.ranked.entry_options import options
-from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats
-from icdesk.engine.crosswalks.propose.ranked.labels import Marks, known_member, mark
+from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
+from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
+from icdesk.engine.crosswalks.propose.ranked.labels import Labels, decided_member, label_pairs
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.training import TREES
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space
+from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 from icdesk.engine.models.boosting import lightgbm
 
 _FOLDS = 5
-# Small and slow, since a few hundred decisions are all there is.
+# How strongly Platt scaling is drawn towards a slope of 1, and the least slope it may reach.
+_SLOPE_PENALTY, _LEAST_SLOPE = 5, 0.1
+# Small trees and a low learning rate, since there are only a few hundred decisions.
 _CORRECTION = {
     **TREES,
     "num_leaves": 6,
@@ -34,24 +36,38 @@ _CORRECTION = {
     "extra_trees": True,
 }
 
-Line = tuple[float, float]
+PlattScaling = tuple[float, float]
 """The slope and intercept of a correction in log odds."""
 
 
 @dataclass(frozen=True)
 class Adjustment:
+    """Extra trees, and rescalings of the candidates' and the entries' confidence."""
+
     trees: str = ""
-    candidate_line: Line = (1, 0)
-    entry_line: Line = (1, 0)
+    candidate_line: PlattScaling = (1, 0)
+    entry_line: PlattScaling = (1, 0)
     learned_from: tuple[str, ...] = ()
 
     @classmethod
     def loads(cls, text: str) -> Self:
-        fields = json.loads(text)
-        return cls(fields.pop("trees"), **{name: tuple(value) for name, value in fields.items()})
+        stored = json.loads(text)
+        return cls(
+            stored["trees"],
+            tuple(stored["candidate_line"]),
+            tuple(stored["entry_line"]),
+            tuple(stored["learned_from"]),
+        )
 
     def dumps(self) -> str:
-        return json.dumps(asdict(self))
+        """What is stored and fingerprinted."""
+        stored = {
+            "trees": self.trees,
+            "candidate_line": self.candidate_line,
+            "entry_line": self.entry_line,
+            "learned_from": self.learned_from,
+        }
+        return json.dumps(stored)
 
     @property
     def fingerprint(self) -> str:
@@ -74,29 +90,33 @@ class Adjustment:
 
 
 @dataclass(frozen=True)
-class Decided:
-    """Slates that people have decided, with the shipped ranker's log odds."""
+class DecidedShortlists:
+    """Shortlists that people have decided, with the shipped ranker's log odds."""
 
-    space: Space
+    space: VectorSpace
     pairs: Pairs
     odds: Floats
-    marks: Marks
+    labels: Labels
     sources: tuple[str, ...]
 
     @classmethod
-    def among(cls, space: Space, pairs: Pairs, odds: Floats, entries: Mapping[str, Entry]) -> Self:
-        marks = mark(space, pairs, entries)
-        known = marks.is_known
+    def among(
+        cls, space: VectorSpace, pairs: Pairs, odds: Floats, entries: Mapping[str, Entry]
+    ) -> Self:
+        labels = label_pairs(space, pairs, entries)
+        known = labels.is_known
         pairs = pairs.take(known)
-        codes = (known_member(space.source.nodes[s], entries) for s in pairs.sources[pairs.starts])
-        return cls(space, pairs, odds[known], marks.take(known), tuple(c.value for c in codes if c))
+        nodes = [space.source.nodes[source] for source in pairs.sources[pairs.starts]]
+        codes = [decided_member(node, entries) for node in nodes]
+        sources = tuple(code.value for code in codes if code)
+        return cls(space, pairs, odds[known], labels.take(known), sources)
 
     def first_is_right(self, odds: Floats) -> np.ndarray:
-        return np.asarray(self.marks.is_right[self.pairs.order(odds)[self.pairs.starts]])
+        return np.asarray(self.labels.is_right[self.pairs.order(odds)[self.pairs.starts]])
 
 
 @dataclass(frozen=True)
-class Trial:
+class Comparison:
     """A new adjustment against the old, on decisions that neither was fitted to."""
 
     adjustment: Adjustment
@@ -106,34 +126,45 @@ class Trial:
     right_after: int
 
 
-def fit(ranker: Ranker, decided: Sequence[Decided], old: Adjustment) -> Trial:
+def fit(ranker: Ranker, decided: Sequence[DecidedShortlists], old: Adjustment) -> Comparison:
+    """Fits an adjustment to all the decisions, and tests it by cross-validation."""
     inputs = np.concatenate([_inputs(part.pairs, part.odds) for part in decided])
     odds = np.concatenate([part.odds for part in decided])
-    belongs = np.concatenate([part.marks.belongs for part in decided])
-    line = _fit_line(odds, belongs)
-    base = (line[0] * odds + line[1]).astype(np.float32)
+    belongs = np.concatenate([part.labels.belongs for part in decided])
+    scaling = _fit_scaling(odds, belongs)
+    base = (scaling[0] * odds + scaling[1]).astype(np.float32)
 
-    def grown(rows: np.ndarray) -> lightgbm.Booster:
+    def fit_trees(rows: np.ndarray) -> lightgbm.Booster:
         data = lightgbm.Dataset(inputs[rows], belongs[rows], init_score=base[rows])
         return lightgbm.train(_CORRECTION, data)
 
     held_out, folds = base.copy(), _folds(decided)
     for fold in np.unique(folds):
-        held_out[folds == fold] += predict(grown(folds != fold), inputs[folds == fold], raw=True)
+        held_out[folds == fold] += predict(
+            fit_trees(folds != fold), inputs[folds == fold], raw=True
+        )
     bounds = np.cumsum([len(part.pairs) for part in decided])[:-1]
     new_odds = np.split(held_out, bounds)
     sources = tuple(source for part in decided for source in part.sources)
-    is_fresh = ~np.isin(sources, old.learned_from)
-    before = np.concatenate([p.first_is_right(old.rescore(p.pairs, p.odds)) for p in decided])
-    after = np.concatenate([p.first_is_right(o) for p, o in zip(decided, new_odds, strict=True)])
-    plain = Adjustment("", line, _entry_line(ranker, decided, np.split(base, bounds)), sources)
-    trees = grown(folds >= 0).model_to_string()
-    return Trial(
-        replace(plain, trees=trees, entry_line=_entry_line(ranker, decided, new_odds)),
-        plain,
-        int(is_fresh.sum()),
-        int(before[is_fresh].sum()),
-        int(after[is_fresh].sum()),
+    is_new = ~np.isin(sources, old.learned_from)
+    before = np.concatenate(
+        [part.first_is_right(old.rescore(part.pairs, part.odds)) for part in decided]
+    )
+    after = np.concatenate(
+        [part.first_is_right(part_odds) for part, part_odds in zip(decided, new_odds, strict=True)]
+    )
+    calibration_only = Adjustment(
+        "", scaling, _entry_scaling(ranker, decided, np.split(base, bounds)), sources
+    )
+    trees = fit_trees(np.ones(len(folds), bool)).model_to_string()
+    return Comparison(
+        adjustment=replace(
+            calibration_only, trees=trees, entry_line=_entry_scaling(ranker, decided, new_odds)
+        ),
+        calibration_only=calibration_only,
+        tested=int(is_new.sum()),
+        right_before=int(before[is_new].sum()),
+        right_after=int(after[is_new].sum()),
     )
 
 
@@ -141,42 +172,42 @@ def _inputs(pairs: Pairs, odds: Floats) -> Floats:
     return np.column_stack([pairs.values, odds, pairs.behind_best(odds)])
 
 
-def _folds(decided: Sequence[Decided]) -> np.ndarray:
+def _folds(decided: Sequence[DecidedShortlists]) -> np.ndarray:
     """By category where there are enough, since siblings give each other's answers away."""
-    for level in ("category", None):
-        groups = np.concatenate(
-            [
-                1_000_000 * number
-                + (
-                    part.space.source.shape.category[part.pairs.sources]
-                    if level
-                    else part.pairs.sources
-                )
-                for number, part in enumerate(decided)
-            ]
-        )
-        distinct, numbers = np.unique(groups, return_inverse=True)
-        if len(distinct) >= _FOLDS:
-            break
-    return numbers % _FOLDS
+    categories = _group_numbers([p.space.source.tree.category[p.pairs.sources] for p in decided])
+    if categories.max() + 1 >= _FOLDS:
+        return categories % _FOLDS
+    return _group_numbers([part.pairs.sources for part in decided]) % _FOLDS
 
 
-def _entry_line(ranker: Ranker, decided: Sequence[Decided], odds: Sequence[Floats]) -> Line:
+def _group_numbers(parts: Sequence[Indexes]) -> Indexes:
+    """Numbers the distinct nodes of each part in turn, from 0."""
+    numbered, count = [], 0
+    for nodes in parts:
+        distinct, numbers = np.unique(nodes, return_inverse=True)
+        numbered.append(count + numbers)
+        count += len(distinct)
+    return np.concatenate(numbered)
+
+
+def _entry_scaling(
+    ranker: Ranker, decided: Sequence[DecidedShortlists], odds: Sequence[Floats]
+) -> PlattScaling:
     stated, outcomes = [], []
     for part, chance in zip(decided, map(expit, odds), strict=True):
-        sizes, exact, _ = ranker.choose(options(part.pairs, chance, part.space.target.shape))
+        sizes, exact, _ = ranker.choose(entry_options(part.pairs, chance, part.space.target.tree))
         stated.append(logit(exact))
-        outcomes.append(part.marks.exact_options(part.pairs, chance)[np.arange(len(sizes)), sizes])
-    return _fit_line(np.concatenate(stated), np.concatenate(outcomes))
+        outcomes.append(part.labels.exact_options(part.pairs, chance)[np.arange(len(sizes)), sizes])
+    return _fit_scaling(np.concatenate(stated), np.concatenate(outcomes))
 
 
-def _fit_line(odds: Floats, outcomes: np.ndarray) -> Line:
-    """Platt scaling, drawn towards no change so that one-sided decisions cannot run it off."""
+def _fit_scaling(odds: Floats, outcomes: np.ndarray) -> PlattScaling:
+    """Platt scaling, drawn towards no change so that one-sided decisions cannot distort it."""
 
-    def loss(line: np.ndarray) -> float:
-        scaled = line[0] * odds.astype(float) + line[1]
+    def loss(scaling: np.ndarray) -> float:
+        scaled = scaling[0] * odds.astype(float) + scaling[1]
         misfit = np.sum(np.logaddexp(0, scaled) - outcomes * scaled)
-        return float(misfit + 5 * (line[0] - 1) ** 2 + line[1] ** 2)
+        return float(misfit + _SLOPE_PENALTY * (scaling[0] - 1) ** 2 + scaling[1] ** 2)
 
-    slope, intercept = minimize(loss, [1, 0], bounds=[(0.1, None), (None, None)]).x
+    slope, intercept = minimize(loss, [1, 0], bounds=[(_LEAST_SLOPE, None), (None, None)]).x
     return float(slope), float(intercept)

@@ -1,4 +1,4 @@
-"""Turning decisions, wherever in the code set they lie, into slates to learn from."""
+"""Turning decisions, wherever in the code set they lie, into shortlists to learn from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.crosswalks.propose.problem import Problem
-from icdesk.engine.crosswalks.propose.ranked.adjustment import Decided
+from icdesk.engine.crosswalks.propose.ranked.adjustment import DecidedShortlists
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.proposer import Ranking
@@ -16,19 +16,21 @@ from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.runtime.progress import Progress
 
 
-def decided_slates(
+def decided_shortlists(
     problem: Problem,
     entries: Mapping[str, Entry],
     encoder: Encoder,
     ranker: Ranker,
     progress: Progress,
-) -> Iterator[Decided]:
+) -> Iterator[DecidedShortlists]:
     for part, sources in _parts(problem, entries):
         ranking = Ranking(part, encoder, ranker, progress)
-        progress("studying the decisions", 0, 0)
-        pairs, odds = zip(*ranking.slates(sources), strict=True)
+        progress("reading the decisions", 0, 0)
+        pairs, odds = zip(*ranking.shortlists(sources), strict=True)
         known = {source: entries[source] for source in sources}
-        yield Decided.among(ranking.space, Pairs.end_to_end(pairs), np.concatenate(odds), known)
+        yield DecidedShortlists.among(
+            ranking.space, Pairs.concatenate(pairs), np.concatenate(odds), known
+        )
 
 
 def _parts(problem: Problem, entries: Mapping[str, Entry]) -> Iterator[tuple[Problem, set[str]]]:
@@ -45,10 +47,9 @@ def _parts(problem: Problem, entries: Mapping[str, Entry]) -> Iterator[tuple[Pro
         return
     chapters = {code.value: code.chapter for code in replace(problem.target, chapter=None).codes}
     for chapter, sources in by_chapter.items():
-        codes = (code for source in sorted(sources) for code in entries[source].codes)
-        for commonest, _ in Counter(chapters[c] for c in codes if c in chapters).most_common(1):
-            source, target = (
-                replace(anywhere, chapter=chapter),
-                replace(problem.target, chapter=commonest),
-            )
-            yield Problem(source, target), sources
+        codes = [code for source in sorted(sources) for code in entries[source].codes]
+        counts = Counter(chapters[code] for code in codes if code in chapters)
+        if counts:
+            [(commonest, _)] = counts.most_common(1)
+            target = replace(problem.target, chapter=commonest)
+            yield Problem(replace(anywhere, chapter=chapter), target), sources

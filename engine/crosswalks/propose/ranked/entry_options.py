@@ -1,4 +1,4 @@
-"""The whole entries that a ranked slate could stand for: no map, or its first few candidates."""
+"""The whole entries that a ranked shortlist could stand for: no map, or its first few candidates."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,44 @@ from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 
 MOST_TARGETS = 8
 
-_OF_BEST = (
-    *("titles_agree", "meaning", "best_terms", "source_covered", "target_covered", "reverse_gap"),
-    *("source_other", "source_unspecified", "source_child_count", "source_terms", "source_length"),
-    *("target_other", "target_unspecified", "source_terms_won", "source_anywhere", "first"),
-    *("source_has_with", "qualifier_added", "root_votes_root", "family_claim", "headings_offered"),
-)
-_OF_LAST = ("source_covered", "target_covered", "target_distinctive", "with_their_parent", "first")
+_CHANCE_MARGIN = 1e-5
+
+# The pair features that an entry takes over from its first candidate, and from its last.
+_FIRST_CANDIDATE_FEATURES = [
+    "titles_agree",
+    "meaning",
+    "best_terms",
+    "source_covered",
+    "target_covered",
+    "reverse_gap",
+    "source_other",
+    "source_unspecified",
+    "source_child_count",
+    "source_terms",
+    "source_length",
+    "target_other",
+    "target_unspecified",
+    "source_terms_won",
+    "source_anywhere",
+    "first",
+    "source_has_with",
+    "qualifier_added",
+    "root_votes_root",
+    "family_claim",
+    "headings_offered",
+]
+_LAST_CANDIDATE_FEATURES = [
+    "source_covered",
+    "target_covered",
+    "target_distinctive",
+    "with_their_parent",
+    "first",
+]
 
 
 @dataclass(frozen=True)
-class Options:
-    """Slates by sizes by features. Size 0 is no map."""
+class EntryOptions:
+    """Arrays indexed by shortlist, then by the number of targets. Size 0 is no map."""
 
     values: Floats
     is_possible: np.ndarray
@@ -33,20 +59,21 @@ class Options:
         return np.asarray(self.values[self.is_possible])
 
     def spread(self, by_row: np.ndarray) -> Floats:
+        """A value for each of `rows`, laid out by shortlist and size."""
         grid = np.zeros(self.is_possible.shape, np.float32)
         grid[self.is_possible] = by_row
         return grid
 
 
-def leading_rows(pairs: Pairs, chance: Floats) -> tuple[Indexes, np.ndarray]:
-    """For each slate, its best rows in order, and which of those places it fills."""
+def best_rows(pairs: Pairs, chance: Floats) -> tuple[Indexes, np.ndarray]:
+    """For each shortlist, its best rows in order, and which of those places it fills."""
     places = np.arange(MOST_TARGETS + 1)
     is_filled = places < np.diff(pairs.starts, append=len(pairs))[:, None]
     return pairs.order(chance)[pairs.starts[:, None] + places * is_filled], is_filled
 
 
-def options(pairs: Pairs, chance: Floats, theirs: Hierarchy) -> Options:
-    rows, is_filled = leading_rows(pairs, chance)
+def entry_options(pairs: Pairs, chance: Floats, theirs: Hierarchy) -> EntryOptions:
+    rows, is_filled = best_rows(pairs, chance)
     p = np.clip(chance[rows] * is_filled, 1e-5, 1 - 1e-5)
     size = np.arange(MOST_TARGETS + 1)
     last = rows[:, np.maximum(size - 1, 0)]
@@ -70,7 +97,7 @@ def options(pairs: Pairs, chance: Floats, theirs: Hierarchy) -> Options:
         *(pairs[name][last] for name in _OF_LAST),
     ]
     values = np.stack([np.broadcast_to(f, p.shape) for f in features], -1).astype(np.float32)
-    return Options(values, _before(is_filled) == size, expected_f1, chance[last])
+    return EntryOptions(values, _before(is_filled) == size, expected_f1, chance[last])
 
 
 def _before(values: np.ndarray) -> Floats:

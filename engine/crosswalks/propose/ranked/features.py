@@ -1,4 +1,4 @@
-"""What the ranker knows about each pair before it has ranked any."""
+"""First-stage features: how a source and a candidate compare in meaning, words and position."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,41 +8,68 @@ from threadpoolctl import ThreadpoolController
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.overlap import overlap
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
-from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval, dots
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space, View
+from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval, row_products
+from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
 
 _THREADS = ThreadpoolController()
 _SOURCES_A_BATCH = 128
-_ALSO_RELATIVE = (
-    *("blend", "meaning", "gist", "title_words", "all_words", "spelling", "same_names"),
-    *("titles_agree", "best_terms", "best_inclusions", "title_with_term", "term_with_title"),
-    *("source_terms_found", "target_terms_found", "source_covered", "target_covered"),
-    *("source_in_context", "source_anywhere", "target_anywhere", "parents_meaning"),
-    *("parents_words", "categories_branch", "with_their_parent", "with_our_parent"),
-    *("parent_best_terms", "inherited_best", "source_distinctive", "reverse_gap"),
-)
+# These are also given as the gap to the best value in the shortlist.
+_ALSO_RELATIVE = [
+    "blend",
+    "meaning",
+    "gist",
+    "title_words",
+    "all_words",
+    "spelling",
+    "same_names",
+    "titles_agree",
+    "best_terms",
+    "best_inclusions",
+    "title_with_term",
+    "term_with_title",
+    "source_terms_found",
+    "target_terms_found",
+    "source_covered",
+    "target_covered",
+    "source_in_context",
+    "source_anywhere",
+    "targein_targetwhere",
+    "parents_meaning",
+    "parents_words",
+    "categories_branch",
+    "with_their_parent",
+    "with_our_parent",
+    "parent_best_terms",
+    "inherited_best",
+    "source_distinctive",
+    "reverse_gap",
+]
 
 
-def families(view: View, wanted: Iterable[int]) -> Iterator[Indexes]:
-    """Batches of whole categories, since a code is ranked in the light of its kin."""
-    shape = view.shape
-    chosen = np.flatnonzero(shape.is_code & np.isin(shape.category, shape.category[list(wanted)]))
-    chosen = chosen[np.argsort(shape.category[chosen], kind="stable")]
+def category_batches(side: IndexedSide, wanted: Iterable[int]) -> Iterator[Indexes]:
+    """Batches of whole categories, since the second stage looks at a code's neighbours."""
+    tree = side.tree
+    chosen = np.flatnonzero(tree.is_code & np.isin(tree.category, tree.category[list(wanted)]))
+    chosen = chosen[np.argsort(tree.category[chosen], kind="stable")]
     start = 0
-    for end in [*(np.flatnonzero(np.diff(shape.category[chosen])) + 1), len(chosen)]:
+    for end in [*(np.flatnonzero(np.diff(tree.category[chosen])) + 1), len(chosen)]:
         if end - start >= _SOURCES_A_BATCH or end == len(chosen):
             yield chosen[start:end]
             start = end
 
 
-def describe(space: Space, retrieval: Retrieval, batch: Indexes) -> Pairs:
-    slates = [retrieval.candidates(source) for source in batch.tolist()]
+def pair_features(space: VectorSpace, retrieval: Retrieval, batch: Indexes) -> Pairs:
+    shortlists = [retrieval.candidates(source) for source in batch.tolist()]
     # These products are too small to gain from threads, and waiting on a busy core is costly.
     with _THREADS.limit(limits=1, user_api="blas"):
-        overlaps = [overlap(space, *pair) for pair in zip(batch.tolist(), slates, strict=True)]
-    sources, targets = np.repeat(batch, [len(slate) for slate in slates]), np.concatenate(slates)
+        overlaps = [overlap(space, *pair) for pair in zip(batch.tolist(), shortlists, strict=True)]
+    sources, targets = (
+        np.repeat(batch, [len(shortlist) for shortlist in shortlists]),
+        np.concatenate(shortlists),
+    )
     features = {
-        name: np.concatenate([o.features[name] for o in overlaps]) for name in overlaps[0].features
+        name: np.concatenate([each.features[name] for each in overlaps])
+        for name in overlaps[0].features
     }
     features |= _similarities(space.source, space.target, sources, targets)
     features |= _reverse(space.source, retrieval, sources, targets)
@@ -50,83 +77,109 @@ def describe(space: Space, retrieval: Retrieval, batch: Indexes) -> Pairs:
     features |= _agreement(space.source, space.target, sources, targets)
     features |= _structure("source", space.source, sources)
     features |= _structure("target", space.target, targets)
-    shape = space.target.shape
-    features["headings_offered"] = np.full(len(targets), shape.child_count[shape.in_play].any())
-    best_names = np.concatenate([o.best_names for o in overlaps])
+    tree = space.target.tree
+    features["headings_offered"] = np.full(len(targets), tree.child_count[tree.in_scope].any())
+    best_names = np.concatenate([each.best_names for each in overlaps])
     pairs = Pairs(sources, targets, best_names, (), np.empty((len(sources), 0), np.float32))
     features |= {f"{name}_behind": pairs.behind_best(features[name]) for name in _ALSO_RELATIVE}
-    return pairs.joined(features | {"blend_rank": pairs.ranks(features["blend"])})
+    return pairs.with_features(features | {"blend_rank": pairs.ranks(features["blend"])})
 
 
-def _similarities(ours: View, theirs: View, s: Indexes, t: Indexes) -> dict[str, Floats]:
-    s_parent, t_parent = ours.shape.parent[s], theirs.shape.parent[t]
-    s_category, t_category = ours.shape.category[s], theirs.shape.category[t]
+def _similarities(
+    source: IndexedSide, target: IndexedSide, sources: Indexes, targets: Indexes
+) -> dict[str, Floats]:
+    """Cosines between the two codes, and between the headings above them."""
+    source_parents, target_parents = source.tree.parent[sources], target.tree.parent[targets]
+    source_categories, target_categories = (
+        source.tree.category[sources],
+        target.tree.category[targets],
+    )
     comparisons = {
-        **{name: (name, s, t) for name in ("meaning", "gist", "branch", "spelling")},
-        **{name: (name, s, t) for name in ("title_words", "all_words", "same_names")},
-        "with_their_parent": ("meaning", s, t_parent),
-        "words_with_their_parent": ("title_words", s, t_parent),
-        "with_their_category": ("branch", s, t_category),
-        "with_our_parent": ("meaning", s_parent, t),
-        "words_with_our_parent": ("title_words", s_parent, t),
-        "parents_meaning": ("meaning", s_parent, t_parent),
-        "parents_branch": ("branch", s_parent, t_parent),
-        "parents_words": ("all_words", s_parent, t_parent),
-        "categories_meaning": ("meaning", s_category, t_category),
-        "categories_branch": ("branch", s_category, t_category),
-        "blocks_branch": ("branch", ours.shape.block[s], theirs.shape.block[t]),
+        "meaning": ("meaning", sources, targets),
+        "gist": ("word_meaning", sources, targets),
+        "branch": ("branch", sources, targets),
+        "spelling": ("spelling", sources, targets),
+        "title_words": ("title_words", sources, targets),
+        "all_words": ("all_words", sources, targets),
+        "same_names": ("same_names", sources, targets),
+        "with_their_parent": ("meaning", sources, target_parents),
+        "words_with_their_parent": ("title_words", sources, target_parents),
+        "with_their_category": ("branch", sources, target_categories),
+        "with_our_parent": ("meaning", source_parents, targets),
+        "words_with_our_parent": ("title_words", source_parents, targets),
+        "parents_meaning": ("meaning", source_parents, target_parents),
+        "parents_branch": ("branch", source_parents, target_parents),
+        "parents_words": ("all_words", source_parents, target_parents),
+        "categories_meaning": ("meaning", source_categories, target_categories),
+        "categories_branch": ("branch", source_categories, target_categories),
+        "blocks_branch": ("branch", source.tree.block[sources], target.tree.block[targets]),
     }
     return {
-        name: dots(getattr(ours, matrix)[rows], getattr(theirs, matrix)[columns])
+        name: row_products(getattr(source, matrix)[rows], getattr(target, matrix)[columns])
         for name, (matrix, rows, columns) in comparisons.items()
     }
 
 
-def _reverse(ours: View, retrieval: Retrieval, s: Indexes, t: Indexes) -> dict[str, np.ndarray]:
-    """Whether the target would choose this source too."""
-    blend, rival = retrieval.blend(s, t), retrieval.best_source[t]
-    first, second = retrieval.best_score[t].T
+def _reverse(
+    source: IndexedSide, retrieval: Retrieval, sources: Indexes, targets: Indexes
+) -> dict[str, np.ndarray]:
+    """Whether this source is also the target's nearest, and if not, how the rival is related."""
+    blend, rival = retrieval.blend(sources, targets), retrieval.best_source[targets]
+    first, second = retrieval.best_score[targets].T
     return {
         "blend": blend,
         "reverse_best": first,
-        "reverse_gap": blend - np.where(rival == s, second, first),
-        "rival_is_sibling": ours.shape.parent[rival] == ours.shape.parent[s],
-        "rival_is_parent": rival == ours.shape.parent[s],
-        "rival_is_kin": ours.shape.category[rival] == ours.shape.category[s],
+        "reverse_gap": blend - np.where(rival == sources, second, first),
+        "rival_is_sibling": source.tree.parent[rival] == source.tree.parent[sources],
+        "rival_is_parent": rival == source.tree.parent[sources],
+        "rival_is_kin": source.tree.category[rival] == source.tree.category[sources],
     }
 
 
-def _agreement(ours: View, theirs: View, s: Indexes, t: Indexes) -> dict[str, np.ndarray]:
-    a, b = ours.shape, theirs.shape
-    s_one, s_other, t_one, t_other = a.one_side[s], a.other_side[s], b.one_side[t], b.other_side[t]
-    opposed = (s_one & ~s_other & t_other & ~t_one) | (s_other & ~s_one & t_one & ~t_other)
-    s_any, t_any = s_one | s_other, t_one | t_other
+def _agreement(
+    source: IndexedSide, target: IndexedSide, sources: Indexes, targets: Indexes
+) -> dict[str, np.ndarray]:
+    """Whether the titles' qualifiers ("acute", "other", "with") and the codes' levels match."""
+    source_tree, target_tree = source.tree, target.tree
+    source_first = source_tree.qualifiers[sources]
+    source_second = source_tree.opposite_qualifiers[sources]
+    target_first = target_tree.qualifiers[targets]
+    target_second = target_tree.opposite_qualifiers[targets]
+    in_source, in_target = source_first | source_second, target_first | target_second
+    # Each title has just one word of a pair of opposites, and not the same one.
+    opposed = (source_first ^ source_second) & (target_first ^ target_second)
+    opposed &= source_first ^ target_first
     return {
         "opposed": np.bitwise_count(opposed),
-        "qualifier_lost": np.bitwise_count(s_any & ~t_any),
-        "qualifier_added": np.bitwise_count(t_any & ~s_any),
-        "setting_lost": np.bitwise_count(a.settings[s] & ~b.settings[t]),
-        "setting_added": np.bitwise_count(b.settings[t] & ~a.settings[s]),
-        "other_agrees": a.other[s] == b.other[t],
-        "unspecified_agrees": a.unspecified[s] == b.unspecified[t],
-        "with_agrees": a.has_with[s] == b.has_with[t],
-        "level_agrees": (a.child_count[s] > 0) == (b.child_count[t] > 0),
-        "place_gap": np.abs(a.place[s] - b.place[t]),
+        "qualifier_lost": np.bitwise_count(in_source & ~in_target),
+        "qualifier_added": np.bitwise_count(in_target & ~in_source),
+        "setting_lost": np.bitwise_count(
+            source_tree.settings[sources] & ~target_tree.settings[targets]
+        ),
+        "setting_added": np.bitwise_count(
+            target_tree.settings[targets] & ~source_tree.settings[sources]
+        ),
+        "other_agrees": source_tree.other[sources] == target_tree.other[targets],
+        "unspecified_agrees": source_tree.unspecified[sources] == target_tree.unspecified[targets],
+        "with_agrees": source_tree.has_with[sources] == target_tree.has_with[targets],
+        "level_agrees": (source_tree.child_count[sources] > 0)
+        == (target_tree.child_count[targets] > 0),
+        "place_gap": np.abs(source_tree.place[sources] - target_tree.place[targets]),
     }
 
 
-def _structure(side: str, view: View, nodes: Indexes) -> dict[str, np.ndarray]:
-    shape = view.shape
-    parents = shape.parent[nodes]
+def _structure(prefix: str, side: IndexedSide, nodes: Indexes) -> dict[str, np.ndarray]:
+    tree = side.tree
+    parents = tree.parent[nodes]
     flags = ("other", "unspecified", "has_with", "has_without", "ends_other", "ends_unspecified")
     features = {
-        name: getattr(shape, name)[nodes] for name in (*flags, "depth", "child_count", "place")
+        name: getattr(tree, name)[nodes] for name in (*flags, "depth", "child_count", "place")
     }
     features |= {
-        "siblings": shape.child_count[parents],
-        "parent_other": shape.other[parents],
-        "terms": view.names.synonym_count[nodes],
-        "length": np.diff(view.names.first_word)[view.names.first_name[nodes]],
-        "like_parent": dots(view.meaning[nodes], view.meaning[parents]),
+        "siblings": tree.child_count[parents],
+        "parent_other": tree.other[parents],
+        "terms": side.names.synonym_count[nodes],
+        "length": np.diff(side.names.first_word)[side.names.first_name[nodes]],
+        "like_parent": row_products(side.meaning[nodes], side.meaning[parents]),
     }
-    return {f"{side}_{name}": values for name, values in features.items()}
+    return {f"{prefix}_{name}": values for name, values in features.items()}

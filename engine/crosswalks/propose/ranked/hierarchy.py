@@ -1,4 +1,4 @@
-"""The structure of one side, as arrays by node."""
+"""The tree of one code set and the wording of its titles, as arrays indexed by node."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,7 @@ from icdesk.engine.text.words import CONVENTIONS, OTHER, UNSPECIFIED
 Indexes = NDArray[np.intp]
 Floats = NDArray[np.float32]
 
+_MOST_RESIDUALS = 6
 _WITH = re.compile(r"\bwith\b(?! or without)", re.IGNORECASE)
 _WITHOUT = re.compile(r"(?<!with or )\bwithout\b|\buncomplicated\b", re.IGNORECASE)
 
@@ -22,7 +23,7 @@ class Hierarchy:
         count = len(nodes)
         self.parent: Indexes = np.array([node.parent for node in nodes])
         self.is_code = np.array([node.code.kind is Kind.CODE for node in nodes])
-        self.in_play = np.array([bool(node.members) for node in nodes])
+        self.in_scope = np.array([bool(node.members) for node in nodes])
         self.children: list[list[int]] = [[] for _ in nodes]
         self.category: Indexes = np.arange(count)
         self.root: Indexes = np.arange(count)
@@ -46,10 +47,12 @@ class Hierarchy:
         other_end, unspecified_end = ("Y", "Z") if system is System.ICD11 else ("8", "9")
         self.ends_other = np.array([node.code.value.endswith(other_end) for node in nodes])
         self.ends_unspecified = np.array([n.code.value.endswith(unspecified_end) for n in nodes])
-        self.one_side = _bits(CONVENTIONS["opposites"].keys(), titles)
-        self.other_side = _bits(CONVENTIONS["opposites"].values(), titles)
+        # One bit for each pair of opposites ("acute", "chronic"), and for each clinical setting.
+        self.qualifiers = _bits(CONVENTIONS["opposites"].keys(), titles)
+        self.opposite_qualifiers = _bits(CONVENTIONS["opposites"].values(), titles)
         self.settings = _bits(CONVENTIONS["settings"].values(), titles)
         self.place = np.ones(count, np.float32)
+        """Position among the siblings, as a share: 1 for the last."""
         for children in filter(None, self.children):
             self.place[children] = np.arange(1, len(children) + 1) / len(children)
 
@@ -59,9 +62,9 @@ class Hierarchy:
         for child in self.children[node]:
             if self.other[child] or self.unspecified[child] or self.has_without[child]:
                 found += [child, *self.residuals(child)]
-        return found[-6:]
+        return found[-_MOST_RESIDUALS:]
 
-    def lineage(self, node: int) -> list[int]:
+    def ancestors(self, node: int) -> list[int]:
         """The codes above a node, nearest first."""
         above = []
         while self.depth[node]:

@@ -1,6 +1,6 @@
-"""Two habits of mapping to and from ICD-11, which the GEMs cannot teach.
+"""Two conventions for residual codes in maps to and from ICD-11, which the GEMs do not show.
 
-Both send a source to the code that contains it. They are rules, not fitted weights.
+Both prefer a broader fallback target to a residual code. They are rules, not fitted weights.
 """
 
 import numpy as np
@@ -8,39 +8,50 @@ import numpy as np
 from icdesk.db.codesets.codes import System
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space
+from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 
-_SHARE_HANDED_OVER = 0.7
+_SHARE_SHIFTED = 0.7
+# Keeps a fallback that receives much from becoming certain.
+_LEAST_DOUBT_KEPT = 0.01
 
 
-def handed_over(space: Space, pairs: Pairs, chance: Floats) -> Floats:
-    """The chances, after each residual candidate has passed most of its own to its container."""
-    heirs = _heirs(space, pairs)
-    if heirs is None:
+def shift_to_fallback(space: VectorSpace, pairs: Pairs, chance: Floats) -> Floats:
+    """The chances, after most of each residual candidate's has moved to its fallback target."""
+    if space.source.system is not System.ICD11 and space.target.system is System.ICD11:
+        fallbacks = _unspecified_siblings(space, pairs)
+    elif space.source.system is System.ICD11 and space.target.system is not System.ICD11:
+        fallbacks = _headings(space, pairs)
+    else:
         return chance
-    width = len(space.target.nodes)
-    keys, wanted = pairs.slate * width + pairs.targets, pairs.slate * width + heirs
-    rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    gift = _SHARE_HANDED_OVER * chance * ((keys[rows] == wanted) & (heirs != pairs.targets))
-    received = np.bincount(rows, gift, len(keys))
-    return np.asarray(1 - (1 - chance + gift) * np.clip(1 - received, 0.01, 1), np.float32)
+    # Pairs are sorted by shortlist and target, so one number for both finds a fallback's row.
+    offsets = pairs.shortlist * len(space.target.nodes)
+    keys, fallback_keys = offsets + pairs.targets, offsets + fallbacks
+    rows = np.minimum(np.searchsorted(keys, fallback_keys), len(keys) - 1)
+    has_fallback = (keys[rows] == fallback_keys) & (fallbacks != pairs.targets)
+    shifted = _SHARE_SHIFTED * chance * has_fallback
+    received = np.bincount(rows, shifted, len(keys))
+    doubt = (1 - chance + shifted) * np.clip(1 - received, _LEAST_DOUBT_KEPT, 1)
+    return np.asarray(1 - doubt, np.float32)
 
 
-def _heirs(space: Space, pairs: Pairs) -> Indexes | None:
-    ours, theirs, s, t = space.source.shape, space.target.shape, pairs.sources, pairs.targets
-    systems = (space.source.system, space.target.system)
-    if systems.count(System.ICD11) != 1:
-        return None
-    if space.target.system is System.ICD11:
-        # ICD-11 names more, so its "other" is narrower than the source's. "Unspecified" is not.
-        unspecified = np.full(len(theirs.parent), -1)
-        unspecified[theirs.parent[theirs.ends_unspecified]] = np.flatnonzero(
-            theirs.ends_unspecified
-        )
-        sibling = unspecified[theirs.parent[t]]
-        return np.where(theirs.ends_other[t] & (sibling >= 0), sibling, t)
-    # A Z code is its heading under another name, and a named code is new detail within a heading.
-    is_unspecified = theirs.unspecified[t] & theirs.ends_unspecified[t]
-    is_other = theirs.other[t] & theirs.ends_other[t]
-    goes_up = np.where(ours.ends_unspecified[s], is_unspecified, is_other & ~ours.ends_other[s])
-    return np.where(goes_up, theirs.parent[t], t)
+def _unspecified_siblings(space: VectorSpace, pairs: Pairs) -> Indexes:
+    """Into ICD-11, which names more: its "other" is narrower than the source's."""
+    tree, targets = space.target.tree, pairs.targets
+    unspecified_child = np.full(len(tree.parent), -1)
+    unspecified_child[tree.parent[tree.ends_unspecified]] = np.flatnonzero(tree.ends_unspecified)
+    siblings = unspecified_child[tree.parent[targets]]
+    return np.where(tree.ends_other[targets] & (siblings >= 0), siblings, targets)
+
+
+def _headings(space: VectorSpace, pairs: Pairs) -> Indexes:
+    """From ICD-11: a Z code stands for its heading, and a named code is new detail within one."""
+    source_tree, target_tree = space.source.tree, space.target.tree
+    sources, targets = pairs.sources, pairs.targets
+    is_unspecified = target_tree.unspecified[targets] & target_tree.ends_unspecified[targets]
+    is_other = target_tree.other[targets] & target_tree.ends_other[targets]
+    goes_up = np.where(
+        source_tree.ends_unspecified[sources],
+        is_unspecified,
+        is_other & ~source_tree.ends_other[sources],
+    )
+    return np.where(goes_up, target_tree.parent[targets], targets)

@@ -3,13 +3,14 @@
 import gzip
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from icdesk.engine.crosswalks.propose.ranked.entry_options import Options
+from icdesk.engine.crosswalks.propose.ranked.entry_options import EntryOptions
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.models.boosting import lightgbm
 
@@ -17,7 +18,7 @@ SHIPPED = Path(__file__).with_name("ranker.json.gz")
 
 # How much an entry's expected share of right codes counts beside its chance of being exact.
 _WEIGHT_OF_F1 = 0.5
-# Where no entry is likely to be exact, F1 alone would pile up long shots for a coder to remove.
+# Where no entry is likely to be exact, F1 alone would add unlikely codes for a coder to remove.
 _WEAKEST_FURTHER_CODE = 0.3
 
 
@@ -26,7 +27,7 @@ class Ranker:
     first: lightgbm.Booster
     """Whether a candidate belongs, from the pair alone."""
     second: lightgbm.Booster
-    """The same for the finalists, in the light of where the source's kin go."""
+    """The same for the finalists, given the targets of the source's neighbours."""
     exact: lightgbm.Booster
     """Whether an entry needs no edit."""
     combination: lightgbm.Booster
@@ -40,22 +41,29 @@ class Ranker:
     def save(self, path: Path) -> None:
         path.write_bytes(gzip.compress(self._text().encode(), mtime=0))
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(self._text().encode()).hexdigest()[:16]
 
-    def choose(self, options: Options) -> tuple[Indexes, Floats, Floats]:
-        """For each slate: its entry's size, the chance that it is exact, and that it is an AND."""
+    def choose(self, options: EntryOptions) -> tuple[Indexes, Floats, Floats]:
+        """For each shortlist: its entry's size, the chance that it is exact, and that it is an AND."""
         exact = options.spread(predict(self.exact, options.rows))
-        sizes = best_sizes(options, exact)
+        sizes = _best_sizes(options, exact)
         chosen = (np.arange(len(sizes)), sizes)
         return sizes, exact[chosen], predict(self.combination, options.values[chosen])
 
     def _text(self) -> str:
-        return json.dumps({f.name: getattr(self, f.name).model_to_string() for f in fields(self)})
+        """What is saved and fingerprinted. Stored runs and adjustments depend on every byte."""
+        models = {
+            "first": self.first,
+            "second": self.second,
+            "exact": self.exact,
+            "combination": self.combination,
+        }
+        return json.dumps({name: trees.model_to_string() for name, trees in models.items()})
 
 
-def best_sizes(options: Options, exact: Floats) -> Indexes:
+def _best_sizes(options: EntryOptions, exact: Floats) -> Indexes:
     is_plausible = options.is_possible.copy()
     is_plausible[:, 2:] &= options.weakest[:, 2:] >= _WEAKEST_FURTHER_CODE
     merit = np.where(is_plausible, exact + _WEIGHT_OF_F1 * options.expected_f1, -1)

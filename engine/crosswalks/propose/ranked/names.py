@@ -10,10 +10,11 @@ from scipy import sparse
 from icdesk.db.codesets.codes import TermKind
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.nodes import EXCLUSIONS, Node
-from icdesk.engine.text.words import NEEDED, NEGATED, respelled, stem, words
+from icdesk.engine.text.words import NEEDED, NEGATED, OPTIONAL, respelled, stem, words
 
 _CODE_REFERENCE = re.compile(r"\([^()]*\d[^()]*\)")
-_ROLE_WEIGHTS = np.array([1, 0.02, 0.25], np.float32)
+_ROLE_WEIGHTS = np.zeros(3, np.float32)
+_ROLE_WEIGHTS[[NEEDED, OPTIONAL, NEGATED]] = 1, 0.02, 0.25
 
 
 class NameKind(IntEnum):
@@ -53,18 +54,13 @@ class Names:
         for index, node in enumerate(nodes):
             named = [(NameKind.TITLE, node.title), *((_kind(t.kind), t.text) for t in node.terms)]
             for kind, text in named:
-                plain = _CODE_REFERENCE.sub("", text) if kind is NameKind.EXCLUSION else text
-                bag: dict[int, int] = {}
-                for word, role in words(plain, is_index_term=kind is NameKind.INDEX):
-                    number = vocabulary.number(word)
-                    bag[number] = min(role, bag.get(number, role))
-                bag = bag or {0: NEEDED}
-                tokens += bag
-                roles += bag.values()
+                word_roles = _word_roles(kind, text, vocabulary)
+                tokens += word_roles
+                roles += word_roles.values()
                 self.texts.append(text)
                 kinds.append(kind.value)
                 owners.append(index)
-                lengths.append(len(bag))
+                lengths.append(len(word_roles))
         self.kind, self.owner = np.array(kinds), np.array(owners)
         self.words: Indexes = np.array(tokens)
         self.roles = np.array(roles)
@@ -102,11 +98,21 @@ class Names:
         return keys
 
 
-def ranges(starts: Indexes, chosen: Indexes) -> tuple[Indexes, Indexes]:
+def group_members(starts: Indexes, chosen: Indexes) -> tuple[Indexes, Indexes]:
     """The members of the chosen groups, end to end, and where each group begins among them."""
     lengths = starts[chosen + 1] - starts[chosen]
     offsets = np.cumsum(lengths) - lengths
     return np.repeat(starts[chosen] - offsets, lengths) + np.arange(lengths.sum()), offsets
+
+
+def _word_roles(kind: NameKind, text: str, vocabulary: Vocabulary) -> dict[int, int]:
+    """The distinct words of a name, each as needed, optional or negated. Never empty."""
+    plain = _CODE_REFERENCE.sub("", text) if kind is NameKind.EXCLUSION else text
+    roles: dict[int, int] = {}
+    for word, role in words(plain, is_index_term=kind is NameKind.INDEX):
+        number = vocabulary.number(word)
+        roles[number] = min(role, roles.get(number, role))
+    return roles or {0: NEEDED}
 
 
 def _kind(kind: TermKind) -> NameKind:

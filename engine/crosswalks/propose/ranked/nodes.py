@@ -8,6 +8,7 @@ from icdesk.engine.codesets import variants
 from icdesk.engine.crosswalks.propose.problem import Side
 
 _MOST_TERMS = 80
+_MOST_EXCLUSIONS = 20
 _TERM_ORDER = (TermKind.INCLUSION, TermKind.INDEX)
 EXCLUSIONS = (TermKind.EXCLUDES, TermKind.EXCLUDES1, TermKind.EXCLUDES2)
 
@@ -21,7 +22,7 @@ class Node:
     """The node's own index at a root."""
     terms: list[Term] = field(default_factory=list)
     members: list[Code] = field(default_factory=list)
-    """The codes in play that it stands for."""
+    """The codes in scope that it stands for."""
 
 
 def target_nodes(side: Side) -> list[Node]:
@@ -58,6 +59,7 @@ def source_nodes(side: Side, target_system: System) -> list[Node]:
 
 
 def _stem_nodes(side: Side) -> tuple[list[Node], dict[str, int]]:
+    """A node for each code that is no variant of another, and the node of every code."""
     stems = variants.stems_of(side.classification)
     nodes: list[Node] = []
     places: dict[str, int] = {}
@@ -75,16 +77,18 @@ def _stem_nodes(side: Side) -> tuple[list[Node], dict[str, int]]:
         if term.code in places:
             terms[places[term.code]].append(term)
     for place, found in terms.items():
-        nodes[place].terms = _most_telling(found)
+        nodes[place].terms = _terms_to_compare(found)
     return nodes, places
 
 
-def _most_telling(terms: list[Term]) -> list[Term]:
+def _terms_to_compare(terms: list[Term]) -> list[Term]:
+    """Inclusion terms, then the index terms with the fewest subterms, then exclusions."""
     synonyms = sorted(
         (term for term in terms if term.kind in _TERM_ORDER),
         key=lambda term: (_TERM_ORDER.index(term.kind), term.text.count(","), term.text),
     )
-    return synonyms[:_MOST_TERMS] + [term for term in terms if term.kind in EXCLUSIONS][:20]
+    exclusions = [term for term in terms if term.kind in EXCLUSIONS]
+    return synonyms[:_MOST_TERMS] + exclusions[:_MOST_EXCLUSIONS]
 
 
 def _titles_above(nodes: list[Node], stem: Node) -> dict[str, str]:

@@ -3,19 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 
+EPSILON = 1e-6
+"""Keeps a divisor, or a chance whose log odds are taken, away from zero."""
+
 
 @dataclass(frozen=True)
 class Pairs:
-    """The rows of one source are consecutive, and make its slate."""
+    """The rows of one source are consecutive, and are its shortlist."""
 
     sources: Indexes
     targets: Indexes
     best_names: Indexes
+    """For each row, the name of the source and the name of the target that agree best."""
     columns: tuple[str, ...]
     values: Floats
 
@@ -27,27 +32,28 @@ class Pairs:
 
     @cached_property
     def starts(self) -> Indexes:
+        """The first row of each shortlist."""
         return np.flatnonzero(np.diff(self.sources, prepend=-1))
 
     @cached_property
-    def slate(self) -> Indexes:
-        """For each row, the number of its slate."""
+    def shortlist(self) -> Indexes:
+        """For each row, the number of its shortlist."""
         return np.asarray(np.cumsum(np.diff(self.sources, prepend=-1) != 0) - 1)
 
-    def slates(self) -> list[slice]:
+    def shortlists(self) -> list[slice]:
         bounds = [*self.starts.tolist(), len(self)]
-        return list(map(slice, bounds[:-1], bounds[1:]))
+        return [slice(start, end) for start, end in pairwise(bounds)]
 
     def behind_best(self, values: Floats) -> Floats:
-        """Each value less the greatest in its slate."""
-        return np.asarray(values - np.maximum.reduceat(values, self.starts)[self.slate])
+        """Each value less the greatest in its shortlist."""
+        return np.asarray(values - np.maximum.reduceat(values, self.starts)[self.shortlist])
 
     def order(self, scores: Floats) -> Indexes:
-        """The rows with each slate sorted, best first."""
-        return np.lexsort((-scores, self.slate))
+        """The rows with each shortlist sorted, best first."""
+        return np.lexsort((-scores, self.shortlist))
 
     def ranks(self, scores: Floats) -> Indexes:
-        return np.argsort(self.order(scores)) - self.starts[self.slate]
+        return np.argsort(self.order(scores)) - self.starts[self.shortlist]
 
     def take(self, rows: np.ndarray) -> "Pairs":
         return Pairs(
@@ -58,12 +64,12 @@ class Pairs:
             self.values[rows],
         )
 
-    def joined(self, features: Mapping[str, np.ndarray]) -> "Pairs":
+    def with_features(self, features: Mapping[str, np.ndarray]) -> "Pairs":
         values = np.column_stack([self.values, *features.values()]).astype(np.float32)
         return replace(self, columns=(*self.columns, *features), values=values)
 
     @classmethod
-    def end_to_end(cls, parts: Sequence["Pairs"]) -> "Pairs":
+    def concatenate(cls, parts: Sequence["Pairs"]) -> "Pairs":
         return cls(
             np.concatenate([part.sources for part in parts]),
             np.concatenate([part.targets for part in parts]),

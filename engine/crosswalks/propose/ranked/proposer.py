@@ -1,6 +1,6 @@
-"""`--method ranked`: retrieve, rank, rank again among kin, then choose the entry."""
+"""`--method ranked`: retrieve, rank, rank again with the neighbours, then choose the entry."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,18 +11,18 @@ from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.crosswalks.rows import Candidate, Proposal
 from icdesk.engine.codesets.variants import closest
 from icdesk.engine.crosswalks.propose.options import Granularity, Method
-from icdesk.engine.crosswalks.propose.problem import CANDIDATES_KEPT, Problem
+from icdesk.engine.crosswalks.propose.problem import CANDIDATES_KEPT, CONFIDENCE_DIGITS, Problem
 from icdesk.engine.crosswalks.propose.ranked import features
 from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment
-from icdesk.engine.crosswalks.propose.ranked.entry_options import options
+from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats
-from icdesk.engine.crosswalks.propose.ranked.icd11_residuals import handed_over
+from icdesk.engine.crosswalks.propose.ranked.icd11_residuals import shift_to_fallback
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 from icdesk.engine.crosswalks.propose.ranked.neighbour_features import finalists
-from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
+from icdesk.engine.crosswalks.propose.ranked.pairs import EPSILON, Pairs
 from icdesk.engine.crosswalks.propose.ranked.reasons import reasons
 from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space
+from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER, full_name
 from icdesk.engine.runtime.progress import Progress
@@ -31,36 +31,37 @@ _TRAINED_ON = {System.ICD9CM, System.ICD10CM}
 _CANDIDATES_EXPLAINED = 5
 # In log odds. The GEMs share no codes, so the ranker cannot learn what an equal code is worth.
 _SAME_CODE_BONUS = 3.0
+_COMBINATION_ABOVE = 0.5
 
 
 class Ranking:
-    """One problem, indexed and ready to be ranked a family of codes at a time."""
+    """One problem, indexed and ready to be ranked a few categories at a time."""
 
     def __init__(
         self, problem: Problem, encoder: Encoder, ranker: Ranker, progress: Progress
     ) -> None:
         self.ranker = ranker
-        self.space = Space(problem, encoder, progress)
+        self.space = VectorSpace(problem, encoder, progress)
         self.retrieval = Retrieval(self.space, progress)
 
-    def slates(self, sources: Collection[str]) -> Iterator[tuple[Pairs, Floats]]:
-        """The finalists of these sources and their kin, with their log odds."""
+    def shortlists(self, sources: Collection[str]) -> Iterator[tuple[Pairs, Floats]]:
+        """The finalists of these sources and the rest of their categories, with their log odds."""
         space = self.space
         wanted = (
             index
             for index, node in enumerate(space.source.nodes)
             if any(code.value in sources for code in node.members)
         )
-        for batch in features.families(space.source, wanted):
-            pairs = features.describe(space, self.retrieval, batch)
-            same = np.array([self.retrieval.same_code.get(s, -1) for s in batch.tolist()])
-            has_same_code = pairs.targets == same[pairs.slate]
-            bonus = _SAME_CODE_BONUS * has_same_code
+        for batch in features.category_batches(space.source, wanted):
+            pairs = features.pair_features(space, self.retrieval, batch)
+            same = np.array([self.retrieval.same_code.get(node, -1) for node in batch.tolist()])
+            bonus = _SAME_CODE_BONUS * (pairs.targets == same[pairs.shortlist])
             first = expit(predict(self.ranker.first, pairs.values, raw=True) + bonus)
-            merit = handed_over(space, pairs, first)
-            pairs, rows = finalists(pairs, first, space.source.shape, space.target.shape, merit)
+            shifted = shift_to_fallback(space, pairs, first)
+            pairs, rows = finalists(pairs, first, space.source.tree, space.target.tree, shifted)
             second = expit(predict(self.ranker.second, pairs.values, raw=True) + bonus[rows] / 2)
-            yield pairs, logit(np.clip(handed_over(space, pairs, second), 1e-6, 1 - 1e-6))
+            chance = shift_to_fallback(space, pairs, second)
+            yield pairs, logit(np.clip(chance, EPSILON, 1 - EPSILON))
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class RankedProposer:
 
     @property
     def basis(self) -> str:
+        """The fingerprint of the models that an adjustment corrects."""
         return f"{self.encoder.fingerprint}-{self.ranker.fingerprint}"
 
     @property
@@ -82,46 +84,51 @@ class RankedProposer:
     ) -> Iterator[dict[str, Proposal]]:
         ranking = Ranking(problem, self.encoder, self.ranker, progress)
         calibrated = self.is_calibrated_for(problem)
-        for pairs, odds in ranking.slates(wanted):
-            yield dict(
-                self.proposals(ranking.space, pairs, self.adjusted(pairs, odds), wanted, calibrated)
+        for pairs, odds in ranking.shortlists(wanted):
+            yield self.proposals(
+                ranking.space, pairs, self.adjusted(pairs, odds), wanted, calibrated
             )
 
     def adjusted(self, pairs: Pairs, odds: Floats) -> Floats:
         return self.adjustment.rescore(pairs, odds) if self.adjustment else odds
 
     def proposals(
-        self, space: Space, pairs: Pairs, odds: Floats, wanted: Collection[str], calibrated: bool
-    ) -> Iterable[tuple[str, Proposal]]:
+        self,
+        space: VectorSpace,
+        pairs: Pairs,
+        odds: Floats,
+        wanted: Collection[str],
+        calibrated: bool,
+    ) -> dict[str, Proposal]:
         chance = expit(odds)
-        sizes, exact, combined = self.ranker.choose(options(pairs, chance, space.target.shape))
+        sizes, exact, combined = self.ranker.choose(entry_options(pairs, chance, space.target.tree))
         exact = self.adjustment.recalibrate(exact) if self.adjustment else exact
         order = pairs.order(chance)
-        for number, slate in enumerate(pairs.slates()):
-            sources = [
-                c
-                for c in space.source.nodes[pairs.sources[slate.start]].members
-                if c.value in wanted
-            ]
-            rows = order[slate][:CANDIDATES_KEPT] if sources else order[:0]
-            why = [
-                reasons(space, pairs, row) if i < _CANDIDATES_EXPLAINED else ()
-                for i, row in enumerate(rows)
-            ]
+        proposals = {}
+        for number, shortlist in enumerate(pairs.shortlists()):
+            members = space.source.nodes[pairs.sources[shortlist.start]].members
+            sources = [code for code in members if code.value in wanted]
+            if not sources:
+                continue
+            rows = order[shortlist][:CANDIDATES_KEPT]
+            targets = [space.target.nodes[target] for target in pairs.targets[rows]]
+            explained = {row: reasons(space, pairs, row) for row in rows[:_CANDIDATES_EXPLAINED]}
+            confidence = round(float(exact[number]), CONFIDENCE_DIGITS)
             for source in sources:
-                codes = [
-                    closest(space.target.nodes[t].members, source) for t in pairs.targets[rows]
-                ]
+                codes = [closest(target.members, source) for target in targets]
                 candidates = tuple(
-                    Candidate(code.value, round(float(p), 4), said)
-                    for code, p, said in zip(codes, chance[rows], why, strict=True)
+                    Candidate(
+                        code.value,
+                        round(float(chance[row]), CONFIDENCE_DIGITS),
+                        explained.get(row, ()),
+                    )
+                    for code, row in zip(codes, rows, strict=True)
                 )
-                entry = _entry(codes[: sizes[number]], combined[number] > 0.5)
-                confidence = round(float(exact[number]), 4)
-                yield (
-                    source.value,
-                    Proposal(candidates, entry, confidence, Method.RANKED, calibrated),
+                entry = _entry(codes[: sizes[number]], combined[number] > _COMBINATION_ABOVE)
+                proposals[source.value] = Proposal(
+                    candidates, entry, confidence, Method.RANKED, calibrated
                 )
+        return proposals
 
     def is_calibrated_for(self, problem: Problem) -> bool:
         systems = {side.classification.system for side in (problem.source, problem.target)}

@@ -4,61 +4,76 @@ from collections.abc import Iterator
 
 from icdesk.engine.crosswalks.propose.ranked.names import NameKind
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
-from icdesk.engine.crosswalks.propose.ranked.vector_space import Space, View
+from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
 
 _KINDS = {
     NameKind.TITLE: "title",
     NameKind.INCLUSION: "inclusion term",
     NameKind.INDEX: "index term",
 }
+_MOST_REASONS = 3
+
+# These only choose the wording, and have no effect on the ranking.
+# How far the words of two names agree:
+_SAME_WORDS, _NEARLY_SAME_WORDS, _MATCHING_WORDS, _MOST_WORDS = 0.99, 0.9, 0.8, 0.7
+_TERM_LEAD_OVER_TITLE = 0.1
+_FEWEST_SHARED_TERMS = 3
+# Cosines:
+_CLOSE_TITLES, _CLOSE_PARENTS = 0.7, 0.75
+# Shares of the neighbours' first-stage chances:
+_MANY_VOTES, _MOST_VOTES = 0.4, 0.5
 
 
-def reasons(space: Space, pairs: Pairs, row: int) -> tuple[str, ...]:
-    facts = dict(zip(pairs.columns, pairs.values[row].tolist(), strict=True))
-    found = [*_support(space, pairs, row, facts)][:3] or ["only loosely related in meaning"]
-    return (*found, *_doubts(facts))
+def reasons(space: VectorSpace, pairs: Pairs, row: int) -> tuple[str, ...]:
+    features = dict(zip(pairs.columns, pairs.values[row].tolist(), strict=True))
+    support = list(_support(space, pairs, row, features)) or ["only loosely related in meaning"]
+    return (*support[:_MOST_REASONS], *_doubts(features))
 
 
-def _support(space: Space, pairs: Pairs, row: int, facts: dict[str, float]) -> Iterator[str]:
-    ours, theirs = space.source, space.target
+def _support(
+    space: VectorSpace, pairs: Pairs, row: int, features: dict[str, float]
+) -> Iterator[str]:
+    source_side, target_side = space.source, space.target
     source, target = pairs.sources[row], pairs.targets[row]
-    node = ours.nodes[source]
+    node = source_side.nodes[source]
     if node.parent == source and node.title != node.code.title:
         yield f'this episode of care is coded as "{node.title}"'
-    if facts["titles_agree"] > 0.99:
+    if features["titles_agree"] > _SAME_WORDS:
         yield "the titles have the same words"
-    elif facts["best_terms"] > max(0.8, facts["titles_agree"] + 0.1):
+    elif features["best_terms"] > max(
+        _MATCHING_WORDS, features["titles_agree"] + _TERM_LEAD_OVER_TITLE
+    ):
         source_name, target_name = pairs.best_names[row]
-        if theirs.names.kind[target_name] == NameKind.TITLE:
-            yield f"its title matches the source's {_name(ours, source_name)}"
+        if target_side.names.kind[target_name] == NameKind.TITLE:
+            yield f"its title matches the source's {_name(source_side, source_name)}"
         else:
-            yield f"it has the {_name(theirs, target_name)}"
-    elif facts["titles_agree"] > 0.7:
+            yield f"it has the {_name(target_side, target_name)}"
+    elif features["titles_agree"] > _MOST_WORDS:
         yield "the titles share most words"
-    elif facts["meaning"] > 0.7:
+    elif features["meaning"] > _CLOSE_TITLES:
         yield "the titles are close in meaning"
-    if facts["source_terms_same_count"] > 2:
-        yield f"{facts['source_terms_same_count']:.0f} of the source's terms are listed under it"
-    heading = theirs.nodes[theirs.shape.parent[target]].code.value
-    is_residual = facts["target_other"] or facts["target_unspecified"]
-    if is_residual and facts["target_depth"] and facts["titles_agree"] < 0.8:
+    if features["source_terms_same_count"] >= _FEWEST_SHARED_TERMS:
+        yield f"{features['source_terms_same_count']:.0f} of the source's terms are listed under it"
+    heading = target_side.nodes[target_side.tree.parent[target]].code.value
+    is_residual = features["target_other"] or features["target_unspecified"]
+    if is_residual and features["target_depth"] and features["titles_agree"] < _MATCHING_WORDS:
         yield f"it is the residual code of {heading}"
-    if facts["siblings_on_code"] > 0.4:
+    if features["siblings_on_code"] > _MANY_VOTES:
         yield "the source's siblings point here too"
-    elif facts["parent_on_code"] > 0.5:
+    elif features["parent_on_code"] > _MOST_VOTES:
         yield "the source's parent points here"
-    elif facts["parents_meaning"] > 0.75 and facts["source_depth"]:
-        yield f"parents agree ({ours.nodes[node.parent].code.value} ~ {heading})"
-    elif facts["siblings_on_parent"] > 0.5:
+    elif features["parents_meaning"] > _CLOSE_PARENTS and features["source_depth"]:
+        yield f"parents agree ({source_side.nodes[node.parent].code.value} ~ {heading})"
+    elif features["siblings_on_parent"] > _MOST_VOTES:
         yield f"the source's siblings point into {heading}"
 
 
-def _doubts(facts: dict[str, float]) -> Iterator[str]:
-    if facts["opposed"] or facts["contradiction"] > 0.9:
+def _doubts(features: dict[str, float]) -> Iterator[str]:
+    if features["opposed"] or features["contradiction"] > _NEARLY_SAME_WORDS:
         yield "but the titles have opposite qualifiers"
-    if facts["excluded"] > 0.9 > facts["titles_agree"]:
+    if features["excluded"] > _NEARLY_SAME_WORDS > features["titles_agree"]:
         yield "but an exclusion note resembles the source"
 
 
-def _name(view: View, name: int) -> str:
-    return f'{_KINDS[NameKind(view.names.kind[name])]} "{view.names.texts[name]}"'
+def _name(side: IndexedSide, name: int) -> str:
+    return f'{_KINDS[NameKind(side.names.kind[name])]} "{side.names.texts[name]}"'

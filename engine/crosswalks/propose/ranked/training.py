@@ -1,14 +1,14 @@
-"""Fitting a ranker. Each stage learns from predictions for chapters that the last had not seen."""
+"""Fitting a ranker. Each stage learns from the out-of-fold predictions of the one before."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from icdesk.engine.crosswalks.propose.ranked.entry_options import options
+from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy
-from icdesk.engine.crosswalks.propose.ranked.labels import Marks
+from icdesk.engine.crosswalks.propose.ranked.labels import Labels
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 from icdesk.engine.crosswalks.propose.ranked.neighbour_features import finalists
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
@@ -33,62 +33,62 @@ _ENTRY = {
     "num_iterations": 150,
     "feature_fraction": 0.6,
 }
+# A wrong candidate is easy from this rank in retrieval on.
+_EASY_FROM_RANK = 8
 _EASY_NEGATIVES_KEPT = 0.2
 
 
 @dataclass(frozen=True)
 class LabelledPairs:
     pairs: Pairs
-    marks: Marks
+    labels: Labels
     source: Hierarchy
     target: Hierarchy
     fold: int
 
 
-def train(lessons: Sequence[LabelledPairs]) -> tuple[Ranker, list[tuple[LabelledPairs, Floats]]]:
+def train(examples: Sequence[LabelledPairs]) -> tuple[Ranker, list[tuple[LabelledPairs, Floats]]]:
     """The ranker, and the finalists with their out-of-fold chances, for studying its errors."""
-    first, chances = _fit_stage(lessons, _FIRST, thin=True)
+    first, chances = _fit_stage(examples, _FIRST, sample_negatives=True)
     shortlisted = []
-    for lesson, chance in zip(lessons, chances, strict=True):
-        pairs, rows = finalists(lesson.pairs, chance, lesson.source, lesson.target)
-        marks = lesson.marks.take(rows)
-        known = marks.is_known
-        shortlisted.append(
-            LabelledPairs(
-                pairs.take(known), marks.take(known), lesson.source, lesson.target, lesson.fold
-            )
-        )
-    second, chances = _fit_stage(shortlisted, _SECOND, thin=False)
+    for example, chance in zip(examples, chances, strict=True):
+        pairs, rows = finalists(example.pairs, chance, example.source, example.target)
+        labels = example.labels.take(rows)
+        known = labels.is_known
+        shortlisted.append(replace(example, pairs=pairs.take(known), labels=labels.take(known)))
+    second, chances = _fit_stage(shortlisted, _SECOND, sample_negatives=False)
     ranked = list(zip(shortlisted, chances, strict=True))
     return Ranker(first, second, *_fit_entries(ranked)), ranked
 
 
 def _fit_stage(
-    lessons: Sequence[LabelledPairs], settings: dict[str, Any], *, thin: bool
+    examples: Sequence[LabelledPairs], settings: dict[str, Any], *, sample_negatives: bool
 ) -> tuple[lightgbm.Booster, list[Floats]]:
-    weights = [_weights(lesson, thin) for lesson in lessons]
-    used = list(zip(lessons, (weight > 0 for weight in weights), strict=True))
+    weights = [_weights(example, sample_negatives) for example in examples]
+    used = list(zip(examples, (weight > 0 for weight in weights), strict=True))
     data = lightgbm.Dataset(
-        np.concatenate([lesson.pairs.values[rows] for lesson, rows in used]),
-        np.concatenate([lesson.marks.belongs[rows] for lesson, rows in used]),
+        np.concatenate([example.pairs.values[rows] for example, rows in used]),
+        np.concatenate([example.labels.belongs[rows] for example, rows in used]),
         weight=np.concatenate([weight[weight > 0] for weight in weights]),
-        feature_name=list(lessons[0].pairs.columns),
+        feature_name=list(examples[0].pairs.columns),
         params=TREES,
     ).construct()
-    folds = np.concatenate([np.full(rows.sum(), lesson.fold) for lesson, rows in used])
-    without = {
+    folds = np.concatenate([np.full(rows.sum(), example.fold) for example, rows in used])
+    by_held_out_fold = {
         fold: lightgbm.train(settings, data.subset(np.flatnonzero(folds != fold).tolist()))
         for fold in np.unique(folds)
     }
-    chances = [predict(without[lesson.fold], lesson.pairs.values) for lesson in lessons]
+    chances = [
+        predict(by_held_out_fold[example.fold], example.pairs.values) for example in examples
+    ]
     return lightgbm.train(settings, data), chances
 
 
-def _weights(lesson: LabelledPairs, thin: bool) -> Floats:
-    """Most far-off negatives are dropped and the rest weighted up, which keeps chances true."""
-    weights = lesson.marks.is_known.astype(np.float32)
-    if thin:
-        is_easy = ~lesson.marks.belongs & (lesson.pairs["blend_rank"] >= 8)
+def _weights(example: LabelledPairs, sample_negatives: bool) -> Floats:
+    """Most easy negatives are dropped and the rest weighted up, which keeps chances true."""
+    weights = example.labels.is_known.astype(np.float32)
+    if sample_negatives:
+        is_easy = ~example.labels.belongs & (example.pairs["blend_rank"] >= _EASY_FROM_RANK)
         is_kept = np.random.default_rng(0).random(len(weights)) < _EASY_NEGATIVES_KEPT
         weights[is_easy] *= is_kept[is_easy] / _EASY_NEGATIVES_KEPT
     return weights
@@ -98,14 +98,14 @@ def _fit_entries(
     ranked: Sequence[tuple[LabelledPairs, Floats]],
 ) -> tuple[lightgbm.Booster, lightgbm.Booster]:
     values, exact, combined, has_several = [], [], [], []
-    for lesson, chance in ranked:
-        offered = options(lesson.pairs, chance, lesson.target)
-        slates, sizes = np.nonzero(offered.is_possible)
-        first_rows = lesson.pairs.starts[slates]
+    for example, chance in ranked:
+        offered = entry_options(example.pairs, chance, example.target)
+        shortlists, sizes = np.nonzero(offered.is_possible)
+        first_rows = example.pairs.starts[shortlists]
         values.append(offered.rows)
-        exact.append(lesson.marks.exact_options(lesson.pairs, chance)[offered.is_possible])
-        combined.append(lesson.marks.is_combination[first_rows])
-        has_several.append((sizes > 1) & (sizes <= lesson.marks.entry_size[first_rows]))
+        exact.append(example.labels.exact_options(example.pairs, chance)[offered.is_possible])
+        combined.append(example.labels.is_combination[first_rows])
+        has_several.append((sizes > 1) & (sizes <= example.labels.entry_size[first_rows]))
     rows, several = np.concatenate(values), np.concatenate(has_several)
     return (
         lightgbm.train(_ENTRY, lightgbm.Dataset(rows, np.concatenate(exact))),

@@ -10,7 +10,7 @@ from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.crosswalks.propose.adviser import Adviser, Question
-from icdesk.engine.crosswalks.propose.paper import PaperProposer, is_a_chain
+from icdesk.engine.crosswalks.propose.paper import PaperProposer, hierarchy_description
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked.llm_opinion import ConsultingProposer
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker
@@ -62,7 +62,7 @@ def encoder():
 
 def test_the_chain_runs_up_to_the_chapter():
     by_value = {code.value: code for code in samples.OLD.codes}
-    assert is_a_chain(by_value["001.0"], by_value) == (
+    assert hierarchy_description(by_value["001.0"], by_value) == (
         "Classical cholera is a Cholera. Cholera is a Infections."
     )
 

@@ -20,8 +20,8 @@ _KILLED_RUN = """
 import os, signal, sys
 from pathlib import Path
 from icdesk.db.store import Store
-from icdesk.engine import jobs
-from icdesk.engine.mapping.request import MapRun
+from icdesk.engine.runtime import jobs
+from icdesk.engine.crosswalks.propose.run import MapRun
 
 def observe(job):
     if job.message == "proposing" and job.done:
