@@ -1,6 +1,6 @@
 """How often the proposals are right.
 
-python -m tests.benchmarks.crosswalk_accuracy DATA gem who builtin baselines learned ablation other whole
+python -m tests.benchmarks.crosswalk_accuracy DATA PART...
 """
 
 import argparse

@@ -36,28 +36,10 @@ HEADING_SHARE = 0.6
 SETTLED_PRECISION = 0.97
 # ICD-9-CM's chapters with their ICD-10-CM counterparts.
 CHAPTERS = [
-    tuple(pair.split(":"))
-    for pair in [
-        "2:2",
-        "3:4",
-        "4:3",
-        "5:5",
-        "6:6",
-        "6:7",
-        "6:8",
-        "7:9",
-        "10:14",
-        "11:15",
-        "12:12",
-        "13:13",
-        "14:17",
-        "15:16",
-        "16:18",
-        "17:19",
-        "E:20",
-        "V:21",
-    ]
-]
+    ("2", "2"), ("3", "4"), ("4", "3"), ("5", "5"), ("6", "6"), ("6", "7"), ("6", "8"),
+    ("7", "9"), ("10", "14"), ("11", "15"), ("12", "12"), ("13", "13"), ("14", "17"),
+    ("15", "16"), ("16", "18"), ("17", "19"), ("E", "20"), ("V", "21"),
+]  # fmt: skip
 
 
 def unchanged(content):
@@ -97,7 +79,7 @@ CONDITIONS = [
 
 
 def examples(data, chapter_pairs=CHAPTERS, conditions=CONDITIONS):
-    """Each example with the name of its condition. No pair touches a chapter outside those given."""
+    """Each example with its condition's name. No pair touches a chapter outside those given."""
     encoder = Encoder(FAST_ENCODER)
     for direction, names in enumerate(sets.GEM_PAIRS):
         pairs = [pair[::-1] if direction else pair for pair in chapter_pairs]

@@ -1,11 +1,12 @@
 """Evaluating one stored map against another."""
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import CodeSet, System
+from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.evaluate.scores import Evaluation, evaluate
 from icdesk.engine.crosswalks.formats.reading import settled_entries
 
@@ -48,7 +49,7 @@ def _check_comparable(map_: Map, reference: Map) -> None:
 
 
 def _identity(code_set: CodeSet) -> str:
-    return f"set {code_set.id}" if code_set.system is System.OTHER else code_set.system
+    return f"set {code_set.id}" if profile(code_set.system).is_local else code_set.system
 
 
 def _route(map_: Map) -> str:

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from icdesk.db.codesets.codes import System
+from icdesk.engine.codesets.systems import profile
 
 
 class Method(StrEnum):
@@ -29,9 +30,8 @@ def job_name(map_name: str) -> str:
 
 
 def default_sources(system: System) -> Granularity:
-    return Granularity.BILLABLE if system.is_us else Granularity.ANY
+    return Granularity.BILLABLE if profile(system).billable_only else Granularity.ANY
 
 
 def default_targets(system: System) -> Granularity:
-    # Every ICD-11 heading has an "unspecified" code below it, which is used in its place.
-    return Granularity.BILLABLE if system is System.ICD11 else default_sources(system)
+    return Granularity.BILLABLE if profile(system).billable_targets else Granularity.ANY

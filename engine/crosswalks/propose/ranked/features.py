@@ -14,36 +14,14 @@ from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, Ve
 _THREADS = ThreadpoolController()
 _SOURCES_A_BATCH = 128
 # These are also given as the gap to the best value in the shortlist.
-_ALSO_RELATIVE = [
-    "blend",
-    "meaning",
-    "gist",
-    "title_words",
-    "all_words",
-    "spelling",
-    "same_names",
-    "titles_agree",
-    "best_terms",
-    "best_inclusions",
-    "title_with_term",
-    "term_with_title",
-    "source_terms_found",
-    "target_terms_found",
-    "source_covered",
-    "target_covered",
-    "source_in_context",
-    "source_anywhere",
-    "targein_targetwhere",
-    "parents_meaning",
-    "parents_words",
-    "categories_branch",
-    "with_their_parent",
-    "with_our_parent",
-    "parent_best_terms",
-    "inherited_best",
-    "source_distinctive",
-    "reverse_gap",
-]
+_ALSO_RELATIVE = (
+    "blend", "meaning", "gist", "title_words", "all_words", "spelling", "same_names",
+    "titles_agree", "best_terms", "best_inclusions", "title_with_term", "term_with_title",
+    "source_terms_found", "target_terms_found", "source_covered", "target_covered",
+    "source_in_context", "source_anywhere", "target_anywhere", "parents_meaning",
+    "parents_words", "categories_branch", "with_their_parent", "with_our_parent",
+    "parent_best_terms", "inherited_best", "source_distinctive", "reverse_gap",
+)  # fmt: skip
 
 
 def category_batches(side: IndexedSide, wanted: Iterable[int]) -> Iterator[Indexes]:

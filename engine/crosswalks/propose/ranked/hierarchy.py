@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from icdesk.db.codesets.codes import Kind, System
+from icdesk.db.codesets.codes import Kind
+from icdesk.engine.codesets.systems import SystemProfile
 from icdesk.engine.crosswalks.propose.ranked.nodes import Node
 from icdesk.engine.text.words import CONVENTIONS, OTHER, UNSPECIFIED
 
@@ -19,7 +20,7 @@ _WITHOUT = re.compile(r"(?<!with or )\bwithout\b|\buncomplicated\b", re.IGNORECA
 
 
 class Hierarchy:
-    def __init__(self, nodes: Sequence[Node], system: System) -> None:
+    def __init__(self, nodes: Sequence[Node], system: SystemProfile) -> None:
         count = len(nodes)
         self.parent: Indexes = np.array([node.parent for node in nodes])
         self.is_code = np.array([node.code.kind is Kind.CODE for node in nodes])
@@ -43,10 +44,12 @@ class Hierarchy:
         self.unspecified = _matches(UNSPECIFIED, titles)
         self.has_with = _matches(_WITH, titles)
         self.has_without = _matches(_WITHOUT, titles)
-        # ICD-11 marks residuals in the code; the older revisions mostly end them in 8 and 9.
-        other_end, unspecified_end = ("Y", "Z") if system is System.ICD11 else ("8", "9")
-        self.ends_other = np.array([node.code.value.endswith(other_end) for node in nodes])
-        self.ends_unspecified = np.array([n.code.value.endswith(unspecified_end) for n in nodes])
+        self.ends_other = np.array(
+            [node.code.value.endswith(system.other_ending) for node in nodes]
+        )
+        self.ends_unspecified = np.array(
+            [n.code.value.endswith(system.unspecified_ending) for n in nodes]
+        )
         # One bit for each pair of opposites ("acute", "chronic"), and for each clinical setting.
         self.qualifiers = _bits(CONVENTIONS["opposites"].keys(), titles)
         self.opposite_qualifiers = _bits(CONVENTIONS["opposites"].values(), titles)

@@ -5,7 +5,6 @@ Both prefer a broader fallback target to a residual code. They are rules, not fi
 
 import numpy as np
 
-from icdesk.db.codesets.codes import System
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
@@ -17,12 +16,10 @@ _LEAST_DOUBT_KEPT = 0.01
 
 def shift_to_fallback(space: VectorSpace, pairs: Pairs, chance: Floats) -> Floats:
     """The chances, after most of each residual candidate's has moved to its fallback target."""
-    if space.source.system is not System.ICD11 and space.target.system is System.ICD11:
-        fallbacks = _unspecified_siblings(space, pairs)
-    elif space.source.system is System.ICD11 and space.target.system is not System.ICD11:
-        fallbacks = _headings(space, pairs)
-    else:
+    into_icd11 = space.target.profile.marks_residuals_in_code
+    if into_icd11 == space.source.profile.marks_residuals_in_code:
         return chance
+    fallbacks = _unspecified_siblings(space, pairs) if into_icd11 else _headings(space, pairs)
     # Pairs are sorted by shortlist and target, so one number for both finds a fallback's row.
     offsets = pairs.shortlist * len(space.target.nodes)
     keys, fallback_keys = offsets + pairs.targets, offsets + fallbacks

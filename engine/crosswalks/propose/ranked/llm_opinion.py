@@ -1,4 +1,4 @@
-"""A language model's second opinion on the ranker's unsure rows, weighted by a test on known rows."""
+"""A language model's second opinion on the ranker's unsure rows, weighted by its test score."""
 
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -46,7 +46,7 @@ class Ranker:
         return hashlib.sha256(self._text().encode()).hexdigest()[:16]
 
     def choose(self, options: EntryOptions) -> tuple[Indexes, Floats, Floats]:
-        """For each shortlist: its entry's size, the chance that it is exact, and that it is an AND."""
+        """For each shortlist: the entry's size, and its chances of being exact and an AND."""
         exact = options.spread(predict(self.exact, options.rows))
         sizes = _best_sizes(options, exact)
         chosen = (np.arange(len(sizes)), sizes)

@@ -67,7 +67,7 @@ def finalists(
 
 
 def _neighbours(sources: Indexes, tree: Hierarchy) -> dict[str, sparse.csr_array]:
-    """For each relation, which shortlists are so related to each. All lie in the source's category."""
+    """For each relation within a category, a matrix of which sources are so related."""
     _, category = np.unique(tree.category[sources], return_inverse=True)
     membership = sparse.csr_array((np.ones(len(sources)), (np.arange(len(sources)), category)))
     one, other = (membership @ membership.T).nonzero()

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from icdesk.db.codesets.codes import System
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
 from icdesk.engine.models.encoders.nearest import best_columns
@@ -39,7 +38,6 @@ _VOTE_LEVELS = (
     ("root", "root"),
 )
 _LONGEST_CODE = 8
-_ICD10_FAMILY = (System.ICD10, System.ICD10AM, System.ICD10CM)
 
 
 class Retrieval:
@@ -179,10 +177,7 @@ def _without_common(wording: Any) -> Any:
 
 def _same_codes(source: IndexedSide, target: IndexedSide) -> dict[int, int]:
     """Between releases and national editions, the target that a source's own code lies in."""
-    share_codes = source.system is target.system or {source.system, target.system} <= {
-        *_ICD10_FAMILY
-    }
-    if not share_codes or source.system is System.OTHER:
+    if source.profile.is_local or source.profile.family != target.profile.family:
         return {}
     places = {node.code.value: index for index, node in enumerate(target.nodes)}
     lengths = range(1, _LONGEST_CODE + 1)

@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from icdesk.db.codesets.codes import System
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.propose.problem import Problem
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy
 from icdesk.engine.crosswalks.propose.ranked.names import NameKind, Names, Vocabulary
@@ -42,8 +43,8 @@ class IndexedSide:
 
     def __init__(self, nodes: list[Node], system: System, vocabulary: Vocabulary) -> None:
         self.nodes = nodes
-        self.system = system
-        self.tree = Hierarchy(nodes, system)
+        self.profile = profile(system)
+        self.tree = Hierarchy(nodes, self.profile)
         self.names = Names(nodes, vocabulary)
         self.signed_words = self.names.signed_words
 

@@ -8,7 +8,6 @@ from icdesk.db.codesets.codes import Classification, Code, System
 from icdesk.db.crosswalks import advice, maps
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.crosswalks.propose.adviser import Adviser, Question
 from icdesk.engine.crosswalks.propose.paper import PaperProposer, hierarchy_description
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
@@ -24,7 +23,7 @@ from icdesk.engine.runtime import jobs
 from tests import samples
 from tests.benchmarks import paper_tables
 from tests.benchmarks.crosswalk_accuracy import propose
-from tests.engine.crosswalks.propose.test_ranking import excerpt, first
+from tests.engine.crosswalks.propose.excerpts import builtin, excerpt, first
 from tests.screens import reviewing
 
 SAMPLE = Problem(Side(samples.OLD, None, "billable"), Side(samples.NEW))
@@ -60,7 +59,13 @@ def encoder():
     return Encoder(FAST_ENCODER)
 
 
-def test_the_chain_runs_up_to_the_chapter():
+@pytest.fixture
+def short_descriptions(monkeypatch):
+    """The small model would write to the token limit, and no test reads what it says."""
+    monkeypatch.setattr("icdesk.engine.crosswalks.propose.adviser._DESCRIPTION_TOKENS", 8)
+
+
+def test_the_hierarchy_description_runs_up_to_the_chapter():
     by_value = {code.value: code for code in samples.OLD.codes}
     assert hierarchy_description(by_value["001.0"], by_value) == (
         "Classical cholera is a Cholera. Cholera is a Infections."
@@ -80,7 +85,7 @@ def test_the_model_chooses_below_a_parent_and_silence_falls_back(encoder):
     assert "1 empty or cut-off answers fell back" in silent.adviser.summary()
 
 
-def test_more_options_than_fit_meet_in_rounds():
+def test_more_options_than_fit_are_asked_in_groups():
     options = tuple(f"option {number} {'x' * 60}" for number in range(150))
     adviser = Adviser(Scripted(lambda _, option: option.startswith("option 137 ")))
     assert adviser.pick([Question("q", options), Question("q", ("one",))], think=False) == [137, 0]
@@ -102,6 +107,7 @@ def test_prompts_can_be_overridden_but_not_broken(tmp_path):
     assert Adviser(Scripted(), str(tmp_path)).fingerprint != Adviser(Scripted()).fingerprint
 
 
+@pytest.mark.usefixtures("short_descriptions")
 def test_a_real_run_offers_only_real_codes_and_repeats_without_the_model(icdesk, store, gguf):
     options = ["--source", "old", "--target", "new", "--method", "paper", "--llm", gguf]
     options += ["--encoder", FAST_ENCODER, "--source-chapter", "1", "--target-chapter", "1"]
@@ -119,6 +125,7 @@ def test_the_paper_method_without_a_model_says_what_to_do(icdesk, store):
     assert (refused.code, "--no-lg --rp off" in refused.err, maps.all_maps(store)) == (1, True, [])
 
 
+@pytest.mark.usefixtures("short_descriptions")
 def test_the_benchmark_prints_every_table(encoder, store, gguf, capsys):
     source = Classification(System.OTHER, "", (Code("1", "Cholera"),))
     task = (Problem(Side(source), Side(samples.NEW, "1")), {"1": Entry.any_of(["A00.9"])})
@@ -134,8 +141,8 @@ class TestSecondOpinion:
     @classmethod
     def plain(cls, encoder):
         old, new = (
-            excerpt(read_builtin("icd9cm"), "69", "70"),
-            excerpt(read_builtin("icd10cm"), "L2", "L3", "L4", "L5", "L6", "L7"),
+            excerpt(builtin("icd9cm"), "69", "70"),
+            excerpt(builtin("icd10cm"), "L2", "L3", "L4", "L5", "L6", "L7"),
         )
         problem = Problem(Side(old, None, "billable"), Side(new, None, "billable"))
         ranked = RankedProposer(encoder, Ranker.load())

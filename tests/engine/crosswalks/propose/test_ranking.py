@@ -11,7 +11,6 @@ from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKin
 from icdesk.db.crosswalks import adjustments, maps
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.codesets import variants
-from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.crosswalks.propose import learn
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked import adjustment
@@ -23,21 +22,17 @@ from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.runtime.progress import silent
 from icdesk.engine.text.words import NEEDED, NEGATED, OPTIONAL, words
 from tests import samples
-from tests.benchmarks.sets import keeping
-
-
-def excerpt(content, *starts):
-    return keeping(content, lambda code: code.value.startswith(starts) and "-" not in code.value)
+from tests.engine.crosswalks.propose.excerpts import builtin, excerpt, first
 
 
 @pytest.fixture(scope="module")
 def old():
-    return read_builtin("icd9cm")
+    return builtin("icd9cm")
 
 
 @pytest.fixture(scope="module")
 def new():
-    return read_builtin("icd10cm")
+    return builtin("icd10cm")
 
 
 @pytest.fixture(scope="module")
@@ -52,10 +47,6 @@ def propose():
         }
 
     return run
-
-
-def first(proposal):
-    return proposal.candidates[0].code
 
 
 def test_words_know_what_is_optional_and_what_is_negated():
@@ -110,7 +101,7 @@ def test_a_term_under_a_heading_counts_for_the_codes_below(propose):
     assert first(propose(local, target)["L1"]) == "A00.9"
 
 
-def test_entries_are_whole_billable_and_the_same_however_the_run_is_cut(propose, old, new):
+def test_entries_are_whole_billable_and_the_same_whatever_else_is_wanted(propose, old, new):
     source, target = excerpt(old, "52", "53"), excerpt(new, "K0", "K1", "K2", "M26")
     found = propose(source, target)
     billable = {code.value for code in target.codes if code.billable}
