@@ -84,6 +84,6 @@ def _neighbours(sources: Indexes, tree: Hierarchy) -> dict[str, sparse.csr_array
     }
     size = (len(sources), len(sources))
     return {
-        name: sparse.csr_array((np.ones(holds.sum()), (one[holds], other[holds])), tree=size)
+        name: sparse.csr_array((np.ones(holds.sum()), (one[holds], other[holds])), shape=size)
         for name, holds in relations.items()
     }
