@@ -61,10 +61,8 @@ class MapLearn:
         elif proposer.is_calibrated_for(problem):
             return f"Kept the old ranker, since the new one tested worse. {result}"
         else:
-            learned, verdict = (
-                comparison.calibration_only,
-                "Kept the old ranker, and calibrated it.",
-            )
+            learned = comparison.calibration_only
+            verdict = "Kept the old ranker, and calibrated it."
         adjustments.add(store, map_, proposer.basis, learned.dumps(), user)
         return f"{verdict} {result} {request.execute(store, user, progress)}"
 

@@ -73,10 +73,8 @@ class ModelFile:
         ]
 
     def chat_tokens(self, prompt: Prompt, *, think: bool = False) -> list[int]:
-        system, user = (
-            self._break_special_tokens(prompt.system),
-            self._break_special_tokens(prompt.user),
-        )
+        system = self._break_special_tokens(prompt.system)
+        user = self._break_special_tokens(prompt.user)
         return self._with_bos(self.tokenize(self.template.render(system, user, think=think)))
 
     def plain_tokens(self, text: str) -> list[int]:

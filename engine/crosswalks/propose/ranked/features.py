@@ -41,10 +41,8 @@ def pair_features(space: VectorSpace, retrieval: Retrieval, batch: Indexes) -> P
     # These products are too small to gain from threads, and waiting on a busy core is costly.
     with _THREADS.limit(limits=1, user_api="blas"):
         overlaps = [overlap(space, *pair) for pair in zip(batch.tolist(), shortlists, strict=True)]
-    sources, targets = (
-        np.repeat(batch, [len(shortlist) for shortlist in shortlists]),
-        np.concatenate(shortlists),
-    )
+    sources = np.repeat(batch, [len(shortlist) for shortlist in shortlists])
+    targets = np.concatenate(shortlists)
     features = {
         name: np.concatenate([each.features[name] for each in overlaps])
         for name in overlaps[0].features
@@ -68,10 +66,8 @@ def _similarities(
 ) -> dict[str, Floats]:
     """Cosines between the two codes, and between the headings above them."""
     source_parents, target_parents = source.tree.parent[sources], target.tree.parent[targets]
-    source_categories, target_categories = (
-        source.tree.category[sources],
-        target.tree.category[targets],
-    )
+    source_categories = source.tree.category[sources]
+    target_categories = target.tree.category[targets]
     comparisons = {
         "meaning": ("meaning", sources, targets),
         "gist": ("word_meaning", sources, targets),

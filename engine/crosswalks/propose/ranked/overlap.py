@@ -78,19 +78,13 @@ def overlap(space: VectorSpace, source: int, targets: Indexes) -> Overlap:
     nodes, places = np.unique([targets, parent_nodes, tree.category[targets]], return_inverse=True)
     candidates, parents, categories = places.reshape(3, -1)
     target_names, titles = group_members(target_side.names.first_name, nodes)
-    source_words, target_words = (
-        _Words(source_side, source_names),
-        _Words(target_side, target_names),
-    )
+    source_words = _Words(source_side, source_names)
+    target_words = _Words(target_side, target_names)
     likeness, contrast = _likeness(space, target_words.distinct, source_words.distinct)
-    in_target, in_source = (
-        target_words.best_in_each(likeness),
-        source_words.best_in_each(likeness.T),
-    )
-    source_covered, target_covered = (
-        source_words.covered(in_target).T,
-        target_words.covered(in_source),
-    )
+    in_target = target_words.best_in_each(likeness)
+    in_source = source_words.best_in_each(likeness.T)
+    source_covered = source_words.covered(in_target).T
+    target_covered = target_words.covered(in_source)
     agreement = 2 * source_covered * target_covered / (source_covered + target_covered + EPSILON)
 
     kinds = target_side.names.kind[target_names]
