@@ -124,3 +124,15 @@ async def test_a_failed_export_is_one_message_on_the_form(
         assert message in person.screen
         assert "sample.xlsx" in person.screen
         assert "Smith" not in person.screen
+
+
+async def test_only_the_current_text_field_shows_a_cursor(store, map_):
+    async with reviewing(store, None) as person:
+        for presses, expected in (("n", []), ("tab tab", ["Chapter"]), ("tab tab", ["Name"])):
+            await person.press(presses)
+            with_cursor = [
+                field.label
+                for field in person.app.page.fields
+                if any(part.style.reverse for part in field.editor.render_line(0))
+            ]
+            assert with_cursor == expected

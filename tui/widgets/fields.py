@@ -183,7 +183,8 @@ class PathField(TextField):
             self.editor.insert_typed(os.path.commonprefix(names).removeprefix(typed))  # noqa: RUF071
 
     def options(self, width: int, height: int) -> Lines:
-        names = "  ".join(self._completions())
+        typed = self.editor.value.rpartition("/")[2]
+        names = "  ".join(name for name in self._completions() if name != typed)
         return wrap(names, width, _COMPLETION_LINES, label="right completes  ") if names else []
 
     def _completions(self) -> list[str]:

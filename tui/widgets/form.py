@@ -40,6 +40,7 @@ class Form(Page, ModalScreen[None]):
         text-style: bold;
     }
     """
+    AUTO_FOCUS = ""
     KEYS = (
         slow(keys("enter", "do it, from any field", lambda form: form.submit(), "do it")),
         keys("tab down", "next field", lambda form: form.move(1), "next field"),
@@ -125,8 +126,10 @@ class Form(Page, ModalScreen[None]):
         self._point_at(field)
 
     def _point_at(self, field: Field) -> None:
+        # Keys come through `press`, and moving Textual's own focus would repaint the whole screen.
+        self.field.editor.has_focus = False
         self.field = field
-        self.set_focus(field.editor if field.editor.can_focus else None, scroll_visible=False)
+        field.editor.has_focus = True
 
     def _update_fields(self) -> None:
         for field in self.fields:
