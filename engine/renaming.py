@@ -16,6 +16,7 @@ from icdesk.engine import dependents
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.builtin import BUILTIN
 from icdesk.engine.crosswalks import map_names
+from icdesk.engine.crosswalks.formats.editions import edition_of
 from icdesk.engine.crosswalks.formats.systems import uri_of
 
 
@@ -74,7 +75,9 @@ def _check_code_set(store: Store, code_set: CodeSet, name: str) -> None:
         raise IcdeskError(f"{name} is the name of a built-in code set. Choose another.")
     users = dependents.users_of(store, code_set)
     frozen = [user.name for user in users if isinstance(user, Map) and user.role is Role.FROZEN]
-    if frozen and uri_of(code_set) != uri_of(replace(code_set, name=name)):
+    # A national edition may be known only by its name, and would then be exported as another.
+    before_and_after = (code_set, replace(code_set, name=name))
+    if frozen and len({uri_of(one, edition_of(store, one)) for one in before_and_after}) > 1:
         raise IcdeskError(
             f"{code_set.name!r} keeps its name, because the exports of {', '.join(frozen)} "
             "hold it and never change. Import it again under the new name for further maps."

@@ -9,11 +9,11 @@ from icdesk.engine.codesets.code_patterns import is_code
 from icdesk.engine.codesets.daggers import ASTERISK
 from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.codesets.systems import profile
+from icdesk.engine.files.listing import one_per_line
 
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _NUMBER_WITH_OUTER_ZERO = re.compile(r"0\d.*|\d+\.\d*0")
 _BETWEEN_CODES = re.compile(r"[\s,;|/&()+†*]+")
-_MOST_DAMAGED_SHOWN = 20
 
 WrittenCodes = Sequence[tuple[str, str]]
 """A column of a file: each cell's place, and its code as written."""
@@ -59,9 +59,9 @@ class CodeLookup:
             return True
         return self.find(written) is not None
 
-    def knows_extension(self, written: str) -> bool:
+    def knows_extensions(self, codes: Iterable[str]) -> bool:
         """A set imported without chapter X cannot tell, and takes any."""
-        return not self._extensions or self._extensions.issuperset(written.split("&")[1:])
+        return not self._extensions or self._extensions.issuperset(codes)
 
     def damaged(self, column: WrittenCodes, titled: Collection[tuple[str, str]]) -> list[str]:
         """A line for each code that looks like a number whose zeros a spreadsheet has dropped.
@@ -102,13 +102,9 @@ def refuse_damaged(name: str, damaged: Sequence[str]) -> None:
     """Refuse the file or column `name`, if `CodeLookup.damaged` found anything in it."""
     if not damaged:
         return
-    lines = list(damaged[:_MOST_DAMAGED_SHOWN])
-    if more := len(damaged) - len(lines):
-        lines.append(f"and {more:,} more")
-    listing = "\n".join(f"  {line}" for line in lines)
     raise IcdeskError(
         f"A spreadsheet seems to have dropped zeros from the codes of {name}, so none of them "
-        f"can be trusted:\n{listing}\nSave the codes again as text. "
+        f"can be trusted:\n{one_per_line(damaged)}\nSave the codes again as text. "
         "Where a category is really meant, end it with a dot."
     )
 

@@ -34,12 +34,7 @@ def merge(
     values = {code.value for code in codes}
     kept = tuple(term for term in terms if term.code in values)
     warnings = [warning for part in parts for warning in part.warnings]
-    if dropped := len(terms) - len(kept):
-        example = next(term.code for term in terms if term.code not in values)
-        warnings.append(
-            f"Dropped the terms of codes that the code list lacks, such as {example}: "
-            f"{dropped:,} in all."
-        )
+    warnings += _dropped("terms", [term.code for term in terms if term.code not in values])
     languages = {part.language for part in lists}
     language = languages.pop() if len(languages) == 1 else UNKNOWN_LANGUAGE
     edition = next((part.edition for part in parts if part.edition), "")
@@ -56,10 +51,13 @@ def with_usage(
         return replace(code, usage=counts.pop(code.value)) if code.value in counts else code
 
     codes = tuple(map(with_count, classification.codes))
-    warnings = []
-    if counts:
-        warnings.append(
-            f"Dropped the counts of codes that the code list lacks, such as {next(iter(counts))}: "
-            f"{len(counts):,} in all."
-        )
-    return replace(classification, codes=codes), warnings
+    return replace(classification, codes=codes), _dropped("counts", list(counts))
+
+
+def _dropped(what: str, codes: Sequence[str]) -> list[str]:
+    if not codes:
+        return []
+    return [
+        f"Dropped the {what} of codes that the code list lacks, such as {codes[0]}: "
+        f"{len(codes):,} in all."
+    ]

@@ -75,7 +75,6 @@ class SystemProfile:
     sssom_prefix: str | None = None
     is_in_bioportal: bool = False
     """Whether BioPortal has the system under its SSSOM prefix."""
-    omop_vocabulary: str | None = None
     name_pattern: str
     """Finds the system in a URI, prefix, OID or label, in lower case and without punctuation."""
     column_names: tuple[str, ...]
@@ -123,7 +122,6 @@ _ICD9CM = SystemProfile(
     fhir_uri="http://hl7.org/fhir/sid/icd-9-cm",
     sssom_prefix="ICD9CM",
     is_in_bioportal=True,
-    omop_vocabulary="ICD9CM",
     name_pattern="icd9|1138836103$",
     column_names=("icd9cm", "icd9", "cie9mc", "cie9"),
     gem_code_width=5,
@@ -143,7 +141,6 @@ _ICD9PCS = SystemProfile(
     # FHIR has one URI for the diagnoses and the procedures of ICD-9-CM.
     fhir_uri=_ICD9CM.fhir_uri,
     sssom_prefix="ICD9PCS",
-    omop_vocabulary="ICD9Proc",
     name_pattern="icd9(pcs|proc)|1138836104$",
     column_names=("icd9pcs", "icd9cm", "icd9", "cie9mc", "cie9"),
     gem_code_width=5,
@@ -178,7 +175,6 @@ _ICD10CM = SystemProfile(
     fhir_uri="http://hl7.org/fhir/sid/icd-10-cm",
     sssom_prefix="ICD10CM",
     is_in_bioportal=True,
-    omop_vocabulary="ICD10CM",
     name_pattern="icd10(cm|us)|113883690$",
     column_names=("icd10cm", "icd10", "cie10es", "cie10"),
 )
@@ -197,7 +193,6 @@ _ICD10PCS = SystemProfile(
     fhir_uri="http://www.cms.gov/Medicare/Coding/ICD10",
     sssom_prefix="ICD10PCS",
     is_in_bioportal=True,
-    omop_vocabulary="ICD10PCS",
     name_pattern="icd10pcs|codingicd10|11388364$",
     column_names=("icd10pcs", "icd10", "cie10es", "cie10"),
     gem_no_map_word="NoPCS",
@@ -226,7 +221,6 @@ _ICD10 = replace(
     fhir_uri="http://hl7.org/fhir/sid/icd-10",
     sssom_prefix="ICD10",
     is_in_bioportal=True,
-    omop_vocabulary="ICD10",
     name_pattern="icd10|11388363$",
     column_names=("icd10", "icd10gm", "cie10", "cim10"),
 )
@@ -273,7 +267,10 @@ PROFILES: Mapping[System, SystemProfile] = {
     System.ICD10: _ICD10,
     System.ICD11: _ICD11,
 }
-"""In the order in which to try `name_pattern`: "icd10cm" holds "icd10" too."""
+"""In the order in which to try `name_pattern`: "icd10cm" holds "icd10" too.
+
+The first of a revision and kind is also the one that a bare "9" or "10" in a data file means.
+"""
 
 
 def profile(system: System) -> SystemProfile:

@@ -23,10 +23,12 @@ from dataclasses import dataclass
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.files.column_words import MarkTest, Subject, header_key, is_blank, is_header_of
 from icdesk.engine.files.delimited import Dialect, Line
+from icdesk.engine.files.listing import on_one_line, one_per_line
 from icdesk.engine.files.quoting import seems_several_rows
 from icdesk.engine.files.text import encoding_warnings
 
-_LONGEST_LABEL = 40
+LONGEST_LABEL = 40
+_LONGEST_HEADER = 200
 _MOST_LISTED = 30
 # A longer cell is prose, of which only the opening words can mark a row.
 _EXAMINED = 80
@@ -78,9 +80,10 @@ class Account:
 
     def lines(self) -> list[str]:
         """For the summary of an import."""
+        spoken = [(label, role.replace("_", " ")) for label, role in self.read]
         read = [
-            label if header_key(label) == header_key(role) else f"{label} as {_spoken(role)}"
-            for label, role in self.read
+            label if header_key(label) == header_key(role) else f"{label} as {role}"
+            for label, role in spoken
         ]
         parts = {
             f"Columns read from {self.file}": read,
@@ -89,7 +92,7 @@ class Account:
             "Text encoding assumed": [self.encoding] if self.encoding else [],
             "Quotation marks": ["read as part of the text"] if self.quotes_are_text else [],
         }
-        return [f"{name}: {_listed(items)}" for name, items in parts.items() if items]
+        return [f"{name}: {on_one_line(items)}" for name, items in parts.items() if items]
 
     def warnings(self) -> list[str]:
         warnings = encoding_warnings(self.file, self.encoding)
@@ -105,6 +108,20 @@ class Account:
                 f"({_line_numbers(self.run_together)}). If they are, take out the stray quotes."
             )
         return warnings
+
+
+def examined_part(cell: str) -> str:
+    """As much of a cell as can mark its row. Empty if the cell says nothing."""
+    text = cell.lstrip()[:_EXAMINED].rstrip()
+    return "" if is_blank(text) else text
+
+
+def printable_header(header: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in header[:_LONGEST_HEADER])
+
+
+def waiver_flags(waivers: Sequence[str]) -> str:
+    return " ".join(f"--ignore-column {shlex.quote(name)}" for name in waivers)
 
 
 def waived_places(header: Sequence[str], ignored: Collection[str]) -> frozenset[int]:
@@ -154,10 +171,7 @@ class Survey:
         if self._dialect and seems_several_rows(line, self._dialect.separator):
             self._run_together.append(line.number)
         for place, cell in enumerate(line.cells):
-            if not cell or place in self._passed_over:
-                continue
-            text = cell.lstrip()[:_EXAMINED].rstrip()
-            if not is_blank(text):
+            if cell and place not in self._passed_over and (text := examined_part(cell)):
                 self._column(place).see(text, line, self._read_places)
 
     def account(self, encoding: str = "") -> Account:
@@ -191,8 +205,8 @@ class Survey:
         return self._header[place] if place < len(self._header) else ""
 
     def _label(self, place: int) -> str:
-        printable = "".join(c if c.isprintable() else " " for c in self._heading(place)[:200])
-        return " ".join(printable.split())[:_LONGEST_LABEL] or f"column {place + 1}"
+        words = printable_header(self._heading(place)).split()
+        return " ".join(words)[:LONGEST_LABEL] or f"column {place + 1}"
 
     def _waiver(self, place: int) -> str:
         """What `--ignore-column` takes for this column and no other."""
@@ -202,18 +216,14 @@ class Survey:
         return label if is_exact else str(place + 1)
 
     def _refusal(self, causes: Mapping[int, str]) -> UnreadColumnsError:
-        shown = list(causes)[:_MOST_LISTED]
-        waivers = [self._waiver(at) for at in shown]
-        listed = [f"  {self._label(at)}: {causes[at]}" for at in shown]
-        if more := len(causes) - len(shown):
-            listed.append(f"  and {more:,} more")
+        waivers = [self._waiver(at) for at in list(causes)[:_MOST_LISTED]]
+        listed = [f"{self._label(at)}: {cause}" for at, cause in causes.items()]
         to_read = f"Name a column to read with {self._rules.options}, or take"
-        flags = " ".join(f"--ignore-column {shlex.quote(name)}" for name in waivers)
         lines = [
             f"{self._file} has columns that would not be read, and could change what a row means:",
-            *listed,
+            one_per_line(listed, _MOST_LISTED),
             f"{to_read if self._rules.options else 'Take'} out the rows that should not count. "
-            f"To import every row without these columns, add {flags}",
+            f"To import every row without these columns, add {waiver_flags(waivers)}",
         ]
         return UnreadColumnsError("\n".join(lines), waivers)
 
@@ -278,13 +288,4 @@ def _repeats_read_cell(cell: str, line: Line, read_places: Collection[int]) -> b
 
 
 def _line_numbers(numbers: Sequence[int]) -> str:
-    return f"{'line' if len(numbers) == 1 else 'lines'} {_listed(list(map(str, numbers)))}"
-
-
-def _spoken(role: str) -> str:
-    return role.replace("_", " ")
-
-
-def _listed(items: Sequence[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return f"{'line' if len(numbers) == 1 else 'lines'} {on_one_line(numbers)}"

@@ -217,6 +217,18 @@ def test_a_local_code_set_keeps_the_name_that_frozen_exports_hold(store, run):
     assert "own@v1" in run("codes rename local ours").err
 
 
+@pytest.mark.parametrize(("edition", "is_refused"), [("", True), ("ICD-10-GM", False)])
+def test_an_edition_known_only_by_its_name_keeps_it_once_frozen(store, run, edition, is_refused):
+    german = code_sets.add_set(
+        store, "gm", replace(samples.NEW, system=System.ICD10, edition=edition)
+    )
+    map_ = maps.add(store, "own", german, code_sets.find_set(store, "new"), Role.WORKING)
+    versions.freeze(store, map_, "v1", "ana")
+    outcome = run("codes rename gm ten")
+    assert ("own@v1" in outcome.err) is is_refused
+    assert (outcome.code != 0) is is_refused
+
+
 def test_an_upgraded_map_keeps_the_log_of_its_deleted_origins(store, desk, run):
     desk.accept()
     map_ = desk.map

@@ -11,6 +11,7 @@ from icdesk.engine.charts.formats.imported_codes import (
     QuotedEvidence,
     annotations_from,
     evidence_from,
+    spans_in,
 )
 from icdesk.engine.files.delimited import SEPARATORS, Line, split_text
 
@@ -19,7 +20,6 @@ _CELLS_WITH_EVIDENCE = 5
 _CELLS_WITHOUT_EVIDENCE = 2
 _CODE = re.compile(r"(?!icd)(?=[a-z]*\d)[a-z\d.]{3,8}([+†*].{0,12})?", re.IGNORECASE)
 _PROCEDURE = re.compile(r"[\dBCDFGHX][\dA-Z]*", re.IGNORECASE)
-_SPAN = re.compile(r"\s*(\d{1,9}) +(\d{1,9})\s*")
 
 
 def read(name: str, text: str, default_system: str) -> list[ImportedNote]:
@@ -89,10 +89,8 @@ def _with_evidence(
 ) -> tuple[ImportedCode, ...]:
     if kind.upper() not in _SYSTEMS:
         raise IcdeskError(f"{place}: the second cell must be {' or '.join(_SYSTEMS)}. Mend it.")
-    found = [_SPAN.fullmatch(piece) for piece in offsets.split(";")]
-    if not all(found):
+    if not (spans := spans_in(offsets)):
         raise IcdeskError(f"{place}: the offsets are unreadable. Write them as `12 20;31 40`.")
-    spans = [(int(piece[1]), int(piece[2])) for piece in found if piece]
     # The published files have empty pieces, and quote pieces in the order in which they list them.
     evidence = evidence_from(place, [(begin, end) for begin, end in spans if begin != end])
     pieces = (QuotedEvidence(place, evidence, quote, is_loose=True),)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icdesk.db.charts.annotations import CodeStatus, Span
+from icdesk.db.charts.annotations import CodeStatus
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.charts.formats.exported_codes import ExportedNote
 from icdesk.engine.charts.formats.imported_codes import (
@@ -18,6 +18,7 @@ from icdesk.engine.charts.formats.imported_codes import (
     context_from,
     evidence_from,
     reviewed,
+    spans_in,
 )
 from icdesk.engine.charts.notes.reading import ID_COLUMNS
 from icdesk.engine.charts.notes.reading_summary import ReadingSummary
@@ -49,7 +50,6 @@ _REQUIRED = ("note_id", "code")
 # A reason is logged for good. One of more words may quote the note, and so becomes a comment.
 _MOST_REASON_WORDS = 4
 _NOT_ASSERTED = ("negated", "negative", "absent", "uncertain", "hypothetical", "family")
-_SPAN = re.compile(r"\s*(\d{1,9})(?:\s*[-\u2013]\s*|\s+)(\d{1,9})\s*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -124,18 +124,13 @@ def _pieces(row: TableRow) -> tuple[QuotedEvidence, ...]:
     written = filled(row["spans"]) or (f"{begin}-{end}" if begin or end else "")
     if not written and not filled(row["text"]):
         return ()
-    evidence = evidence_from(row.place, _spans(row.place, written), row["context"])
-    return (QuotedEvidence(row.place, evidence, row["text"]),)
-
-
-def _spans(place: str, written: str) -> list[Span]:
-    found = [_SPAN.fullmatch(piece) for piece in written.split(";")]
-    if not all(found):
+    if not (spans := spans_in(written)):
         raise IcdeskError(
-            f"{place}: the spans are missing or unreadable. Write them as 12-20;31-40, in a "
+            f"{row.place}: the spans are missing or unreadable. Write them as 12-20;31-40, in a "
             "column formatted as text, or a spreadsheet makes dates of them."
         )
-    return [(int(piece[1]), int(piece[2])) for piece in found if piece]
+    evidence = evidence_from(row.place, spans, row["context"])
+    return (QuotedEvidence(row.place, evidence, row["text"]),)
 
 
 def write(path: Path, entries: Iterable[ExportedNote]) -> None:

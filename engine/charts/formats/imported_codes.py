@@ -64,6 +64,7 @@ _STATUSES = {
     for status in CodeStatus
     for word in (status, *_OTHER_STATUS_WORDS.get(status, ()))
 }
+_SPAN = re.compile(r"\s*(\d{1,9})(?:\s*[-\u2013]\s*|\s+)(\d{1,9})\s*")
 _SYSTEMS = {system.value: system for system in System}
 # Looser than any one system's shape, since unknown codes are kept. It keeps a note's words out.
 _ICD_CODE = re.compile(r"(?=.*\d)[0-9A-Z]{1,7}(\.[0-9A-Z]{1,5})?(/\d)?|[0-9A-HJ-NP-Z]{7}")
@@ -181,6 +182,12 @@ def confidence_from(place: str, written: object) -> float | None:
     if not 0 <= value <= 1:
         raise IcdeskError(f"{place}: the confidence is not a number from 0 to 1. Mend it.")
     return value
+
+
+def spans_in(written: str) -> list[Span]:
+    """From offsets such as `12-20;31-40` or `12 20;31 40`. Empty if any is unreadable."""
+    found = [_SPAN.fullmatch(piece) for piece in written.split(";")]
+    return [(int(piece[1]), int(piece[2])) for piece in found if piece] if all(found) else []
 
 
 def evidence_from(place: str, spans: Sequence[Span], context: str = "") -> Evidence:

@@ -1,17 +1,13 @@
 """Which fields of a JSON or brat file were read, and whether an unread one stops the import."""
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 
-from icdesk.engine.files.column_words import MarkTest, header_key, is_blank, is_header_of
+from icdesk.engine.files import columns
+from icdesk.engine.files.column_words import MarkTest, header_key, is_header_of
 from icdesk.engine.files.columns import Account, ColumnRules, UnreadColumnsError
 
 # Beyond this many names, a file uses its keys as data.
 _MOST_FIELDS = 1000
-_LONGEST_NAME = 40
-# A longer value is prose, of which only the opening words can mark a record.
-_CHARACTERS_EXAMINED = 80
-_LONGEST_WAIVER = 200
 
 
 class FieldSurvey:
@@ -83,13 +79,12 @@ class FieldSurvey:
         return all(map(is_code, cell.replace(",", " ").replace(";", " ").split() or [cell]))
 
     def _refusal(self) -> UnreadColumnsError:
-        waivers = [_label(name, _LONGEST_WAIVER) for name in self._causes]
-        flags = " ".join(f"--ignore-column {shlex.quote(name)}" for name in waivers)
+        waivers = [columns.printable_header(name) for name in self._causes]
         lines = [
             f"{self._file} has unread fields that could change what a record means:",
             *(f"  {_label(name)}: {cause}" for name, cause in self._causes.items()),
             "Take out the records that should not count. "
-            f"To import every record without these fields, add {flags}",
+            f"To import every record without these fields, add {columns.waiver_flags(waivers)}",
         ]
         return UnreadColumnsError("\n".join(lines), waivers)
 
@@ -97,11 +92,9 @@ class FieldSurvey:
 def _cells(value: object) -> Iterator[str]:
     """A value, or a list's values, as filled cells of a table would hold them."""
     for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, str | int | float):
-            cell = str(item).lstrip()[:_CHARACTERS_EXAMINED].rstrip()
-            if not is_blank(cell):
-                yield cell
+        if isinstance(item, str | int | float) and (cell := columns.examined_part(str(item))):
+            yield cell
 
 
-def _label(name: str, longest: int = _LONGEST_NAME) -> str:
-    return "".join(c if c.isprintable() else " " for c in name[:longest])
+def _label(name: str) -> str:
+    return columns.printable_header(name[: columns.LONGEST_LABEL])

@@ -17,12 +17,20 @@ from icdesk.engine.files.tables import NoHeaderError, Table, TableRow, read_tabl
 
 _COLUMNS = {
     "current code": (
-        *("Current code assignment", "current code", "Current code(s) assignment"),
-        *("current codes", "new code", "new codes"),
+        "Current code assignment",
+        "current code",
+        "Current code(s) assignment",
+        "current codes",
+        "new code",
+        "new codes",
     ),
     "previous code": (
-        *("Previous Code(s) Assignment", "previous code", "Previous code assignment"),
-        *("previous codes", "old code", "old codes"),
+        "Previous Code(s) Assignment",
+        "previous code",
+        "Previous code assignment",
+        "previous codes",
+        "old code",
+        "old codes",
     ),
 }
 _SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt")

@@ -11,7 +11,8 @@ from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import range_ends
-from icdesk.engine.crosswalks.formats.remarks import Fault, listed
+from icdesk.engine.crosswalks.formats.remarks import Fault
+from icdesk.engine.files.listing import one_per_line
 
 # With fewer of its codes in the set than this, a file is taken to be for another system.
 _MIN_SHARE_KNOWN = 0.5
@@ -67,7 +68,7 @@ def check_fit(name: str, parsed: ParsedMap, source: CodeLookup, target: CodeLook
         examples = [Fault(at, f"{text[:40]!r} is the source") for at, text in sources]
         raise WrongSystemsError(
             f"{name} is in the wrong direction: it maps {target.system.label} to "
-            f"{source.system.label}:\n{listed(examples, 3)}\n"
+            f"{source.system.label}:\n{one_per_line(examples, 3)}\n"
             "Swap --source and --target, or give the other file."
         )
     _check_declared(name, parsed, source.system, target.system)
@@ -86,7 +87,7 @@ def check_fit(name: str, parsed: ParsedMap, source: CodeLookup, target: CodeLook
             unknown = [Fault(at, repr(text[:40])) for at, text in column if not lookup.find(text)]
             raise WrongSystemsError(
                 f"{name} seems to be for another system: most of its {side} codes are not in "
-                f"{lookup.label}:\n{listed(unknown, 5)}\nCheck --{side} and the file."
+                f"{lookup.label}:\n{one_per_line(unknown, 5)}\nCheck --{side} and the file."
             )
 
 

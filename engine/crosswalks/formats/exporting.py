@@ -7,12 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map, Row, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
-from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import table_writer
 from icdesk.engine.crosswalks.formats.editions import Edition, edition_of
 from icdesk.engine.crosswalks.formats.export_formats import MapFormat, format_module, format_of
@@ -69,7 +67,7 @@ def export(
             return summary
         writer: Writer = format_module(format).WRITER
         sides = (map_.source, map_.target) if writer.names_systems else ()
-        editions = {side: _edition(store, side) for side in sides}
+        editions = {side: edition_of(store, side) for side in sides}
         summary.remarks += [
             f"{side.name} is not WHO's ICD-10, so it is named {uri_of(side, edition)}."
             for side, edition in editions.items()
@@ -80,12 +78,6 @@ def export(
         written = _at_least_one(_counted(writable, summary), summary)
         writer.write(path, MapExport(map_, written, titles, editions))
     return summary
-
-
-def _edition(store: Store, code_set: CodeSet) -> Edition:
-    if not profile(code_set.system).has_national_editions:
-        return Edition.STANDARD
-    return edition_of(code_set, code_sets.titles(store, code_set))
 
 
 def _write_table(

@@ -18,7 +18,7 @@ from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats.links import ColumnChoices
 from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
-from icdesk.engine.crosswalks.formats.remarks import Fault, Remark, listed
+from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.crosswalks.formats.row_updates import (
     KIND,
     Effect,
@@ -29,6 +29,7 @@ from icdesk.engine.crosswalks.formats.row_updates import (
     with_missing_columns_kept,
 )
 from icdesk.engine.files.columns import Account
+from icdesk.engine.files.listing import one_per_line
 
 _LEFT_TO_DOUBLE_REVIEW = (Effect.UNDER_REVIEW, Effect.DRAWN)
 _CHANGED_SINCE_PREVIEW = (
@@ -87,7 +88,7 @@ class ImportReport:
             yield f"Rows left out ({reason}): {count:,}."
         for remark in self.remarks:
             yield f"{remark.text}: {len(remark.rows):,}" if remark.rows else remark.text
-            yield from listed(remark.rows, most).splitlines()
+            yield from one_per_line(remark.rows, most).splitlines()
         if self.alternatives:
             yield f"Sources with several targets, read as alternatives (OR): {self.alternatives:,}."
         for heading, faults in (
@@ -101,7 +102,7 @@ class ImportReport:
         ):
             if faults:
                 yield f"{heading}: {len(faults):,}"
-                yield from listed(faults, most).split("\n")
+                yield from one_per_line(faults, most).split("\n")
 
 
 def import_map(
@@ -257,7 +258,7 @@ def _updates(
     if ambiguous:
         raise IcdeskError(
             f"Nothing was imported: {reading.name} has no scenario and choice_list columns, so "
-            f"required codes (AND) would pass for alternatives (OR):\n{listed(ambiguous)}\n"
+            f"required codes (AND) would pass for alternatives (OR):\n{one_per_line(ambiguous)}\n"
             "Put the columns back, or add them empty if these are all alternatives."
         )
     return updates
@@ -291,7 +292,7 @@ def _usable(reading: MapReading, role: Role) -> tuple[Mapping[str, RowState], Ma
         left_out["undecided, or none in scope"] = len(reading.states) - len(states)
     elif faults := reading.unknown + reading.contradictions:
         raise IcdeskError(
-            f"Nothing was imported, because of these rows:\n{listed(faults)}\n"
+            f"Nothing was imported, because of these rows:\n{one_per_line(faults)}\n"
             "Mend or delete them, or check the releases of --source and --target."
         )
     return states, dict(+left_out)

@@ -185,7 +185,7 @@ def _looked_up(row: FileRow, sources: CodeLookup, targets: CodeLookup) -> FileRo
     found = []
     for target in row.targets:
         code = targets.find(target.code)
-        if code is None or not targets.knows_extension(str(target.extensions)):
+        if code is None or not targets.knows_extensions(target.extensions.codes):
             return Fault(row.place, why_not_found(targets, "target", str(target.stem)))
         found.append(target if code == target.code else replace(target, code=code))
     return replace(row, source=source, targets=tuple(found))

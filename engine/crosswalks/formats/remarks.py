@@ -1,6 +1,6 @@
 """What a summary or a refusal says about particular rows of a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -25,8 +25,3 @@ class Remark:
         """One remark on these rows, or none if there are none."""
         found = tuple(rows)
         return (cls(heading, found),) if found else ()
-
-
-def listed(faults: Sequence[Fault], most: int = 20) -> str:
-    more = [f"and {len(faults) - most:,} more"] if len(faults) > most else []
-    return "\n".join(f"  {line}" for line in [*faults[:most], *more])

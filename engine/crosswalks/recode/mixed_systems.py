@@ -9,14 +9,12 @@ from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.code_patterns import is_code
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.codesets.systems import profile
+from icdesk.engine.codesets.systems import PROFILES, profile
 
 _MIN_MIXED_SHARE = 0.001
 """Fewer codes of the other system than this are taken for slips, and only warned of."""
 _MOST_VERSION_VALUES = 20
 
-_DIAGNOSES = {9: System.ICD9CM, 10: System.ICD10CM, 11: System.ICD11}
-_PROCEDURES = {9: System.ICD9PCS, 10: System.ICD10PCS}
 _PLACEHOLDER = re.compile(r"([09])(\.?\1)*")
 _VERSION_HEADER = re.compile(
     r"^(icd|ver|version|revision|system|vocabulary|vocabularyid)\d*$"
@@ -90,13 +88,12 @@ class VersionColumns:
 
     def mixtures(self, source: System) -> dict[System, tuple[str, str | None]]:
         """The other systems that are named, each with a column and a selection of the rest."""
+        family = profile(source).family
         found: dict[System, tuple[str, str | None]] = {}
         for place, values in self.values:
             name = self._header[place].strip()
             named = _systems_named(values, source, takes_numbers=place in self._by_header)
-            own = sorted(
-                value for value, system in named.items() if _is_same_family(system, source)
-            )
+            own = sorted(value for value in named if profile(named[value]).family == family)
             for system in sorted({named[value] for value in named.keys() - own}):
                 found.setdefault(system, (name, f"{name}={','.join(own)}" if own else None))
         return found
@@ -148,22 +145,25 @@ def _count_of_other_revision(source: System, unknown: Counter[str]) -> int:
 
 def _systems_named(cells: set[str], source: System, *, takes_numbers: bool) -> dict[str, System]:
     values = {cell.strip() for cell in cells}
-    like_source = _DIAGNOSES | (_PROCEDURES if profile(source).is_procedures else {})
+    has_procedures = profile(source).is_procedures
     named = {}
     for value in values:
         if found := _NAMED_VERSION.fullmatch(value):
             kind = (found[2] or "").lower()
-            systems = _DIAGNOSES | _PROCEDURES if kind in ("pcs", "proc") else _DIAGNOSES
-            named[value] = (systems if kind else like_source)[int(found[1])]
+            is_procedures = kind in ("pcs", "proc") if kind else has_procedures
+            named[value] = _system_of(int(found[1]), is_procedures)
     bare = {value: found for value in values if (found := _BARE_VERSION.fullmatch(value))}
     # A column with other numbers counts something else.
     if takes_numbers and not any(value.isdigit() for value in values - bare.keys() - {"0"}):
-        named |= {value: like_source[int(found[1])] for value, found in bare.items()}
+        for value, found in bare.items():
+            named[value] = _system_of(int(found[1]), has_procedures)
         if "0" in values and "9" in values:
             # US claims write 0 for ICD-10.
-            named["0"] = like_source[10]
+            named["0"] = _system_of(10, has_procedures)
     return named
 
 
-def _is_same_family(one: System, other: System) -> bool:
-    return profile(one).family == profile(other).family
+def _system_of(revision: int, is_procedures: bool) -> System:
+    """The first system of a revision and kind. ICD-11 has none for procedures."""
+    systems = [system for system, rules in PROFILES.items() if rules.revision == revision]
+    return next((s for s in systems if profile(s).is_procedures == is_procedures), systems[0])

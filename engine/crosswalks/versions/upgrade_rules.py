@@ -8,6 +8,7 @@ from icdesk.db.crosswalks.entries import Entry, Relation, Target
 from icdesk.db.crosswalks.rows import Proposal, Row, RowState, Status
 from icdesk.engine.codesets.releases import CodeChange, Fate, ReleaseDiff
 from icdesk.engine.crosswalks.review import blind, states
+from icdesk.engine.files.listing import on_one_line
 
 _MOST_CODES_NAMED = 6
 
@@ -46,7 +47,7 @@ def new_source_state(predecessors: Sequence[Row], targets: ReleaseDiff) -> RowSt
     """A new source code, with its predecessors' decision as a draft if they agree."""
     entries = {_reusable(row.state) for row in predecessors if row.state.status.is_decided}
     entry = entries.pop() if len(entries) == 1 else None
-    earlier = _listed([row.source.value for row in predecessors])
+    earlier = on_one_line([row.source.value for row in predecessors], _MOST_CODES_NAMED)
     origin = f", formerly under {earlier}" if predecessors else ""
     draft = _draft(entry, targets)
     if draft:
@@ -111,7 +112,7 @@ def _without_relation(target: Target, code: str) -> Target:
 
 
 def _described(side: str, change: CodeChange) -> str:
-    successors = _listed(change.successors)
+    successors = on_one_line(change.successors, _MOST_CODES_NAMED)
     what = {
         Fate.RETIRED: f"was retired for {successors}" if successors else "was retired",
         Fate.SPLIT: f"was split into {successors}" if successors else "is no longer billable",
@@ -124,8 +125,3 @@ def _described(side: str, change: CodeChange) -> str:
     if change.old_title and change.change is Fate.NARROWED:
         return f"{description} and {what[Fate.RETITLED]}"
     return description
-
-
-def _listed(codes: Sequence[str]) -> str:
-    more = len(codes) - _MOST_CODES_NAMED
-    return ", ".join(codes[:_MOST_CODES_NAMED]) + (f" and {more} more" if more > 0 else "")
