@@ -19,7 +19,7 @@ MAX_STREAMED_LINE = 50_000_000
 # Far above the columns of a table, because a quoted note may hold separators of its own.
 MAX_SEPARATORS_IN_A_LINE = 1_000_000
 
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+LINE_WITH_END = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ def check_size(name: str, text: str) -> None:
         raise IcdeskError(
             f"{name} has over {MAX_LINES:,} lines or {MAX_TEXT_CELLS:,} cells. Split it."
         )
-    for found in _LINE.finditer(text):
+    for found in LINE_WITH_END.finditer(text):
         if found.end() - found.start() > MAX_SEPARATORS_IN_A_LINE:
             _check_line(
                 name, text[found.start() : min(found.end(), found.start() + MAX_STREAMED_LINE)]
@@ -77,7 +77,7 @@ def split_text(text: str, separator: str, *, quoted: bool = True) -> Iterator[Li
     csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(
         # A StringIO would copy the text, at four bytes a character.
-        (found[0] for found in _LINE.finditer(text)),
+        (found[0] for found in LINE_WITH_END.finditer(text)),
         delimiter=separator,
         skipinitialspace=True,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,

@@ -18,7 +18,7 @@ from icdesk.engine.files.cell_artifacts import filled, whole
 from icdesk.engine.files.column_words import header_key
 from icdesk.engine.files.columns import Account, ColumnRules
 from icdesk.engine.files.databases import refuse_database
-from icdesk.engine.files.delimited import MAX_STREAMED_LINE, bounded_lines
+from icdesk.engine.files.delimited import LINE_WITH_END, MAX_STREAMED_LINE, bounded_lines
 from icdesk.engine.files.members import Member, read_members
 from icdesk.engine.files.sheets import LONGEST_CELL
 from icdesk.engine.files.tables import NoHeaderError, read_verbatim
@@ -45,7 +45,6 @@ _BRAT_SETTINGS = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.
 # No encoding takes over four bytes for a character, or for its byte order mark.
 _MAX_NOTE_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
 _HEAD_BYTES = 2**16
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
 @dataclass(frozen=True, slots=True)
@@ -286,7 +285,7 @@ def _streamed_lines(name: str, file: IO[str]) -> Iterator[str]:
 
 def _lines(name: str, text: str) -> Iterator[str]:
     """One at a time. A StringIO would copy the whole text, at four bytes a character."""
-    for line in _LINE.finditer(text):
+    for line in LINE_WITH_END.finditer(text):
         if line.end() - line.start() > MAX_STREAMED_LINE:
             raise note_too_long(name)
         yield line[0]
