@@ -8,7 +8,7 @@ _TABLES = ("places", "leases", "double_reviews")
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
+class DeletedContents:
     """What a deletion would lose."""
 
     total: int

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from icdesk.db import integrity, sqlite_version, wal
 from icdesk.db.errors import EXPECTED, IcdeskError
-from icdesk.db.file_guard import FileGuard
-from icdesk.db.location import APPLICATION_ID, make_ready, refuse_newer
+from icdesk.db.files import integrity, sqlite_version, wal
+from icdesk.db.files.file_guard import FileGuard
+from icdesk.db.files.location import APPLICATION_ID, make_ready, refuse_newer
+from icdesk.db.files.waiting import WaitEndedError, Waiter
 from icdesk.db.migrations import STEPS, migrate
-from icdesk.db.waiting import WaitEndedError, Waiter
 
 _HOLDS_ANYTHING = "SELECT EXISTS (SELECT 1 FROM code_sets) OR EXISTS (SELECT 1 FROM corpora)"
 _CHANGES_ROWS = re.compile(r"\s*(INSERT|REPLACE|UPDATE|DELETE)\b", re.IGNORECASE)

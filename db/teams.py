@@ -80,7 +80,7 @@ def assignments(store: Store, map_: Assignable) -> dict[str, list[str]]:
     return found
 
 
-def assign(store: Store, map_: Assignable, reviewer: str, chapter: str, *, by: str = "") -> None:
+def assign(store: Store, map_: Assignable, reviewer: str, chapter: str, *, by: str) -> None:
     with store.writing():
         if chapter not in assignments(store, map_).get(reviewer, []):
             _log(store, map_.scope, by, "assign", {"reviewer": reviewer, "chapter": chapter})
@@ -100,7 +100,7 @@ def double_share(store: Store, scope: str) -> float:
     return float(store.scalar("SELECT share FROM double_reviews WHERE scope = ?", [scope]) or 0)
 
 
-def set_double_share(store: Store, scope: str, share: float, *, by: str = "") -> None:
+def set_double_share(store: Store, scope: str, share: float, *, by: str) -> None:
     with store.writing():
         previous = double_share(store, scope)
         if share != previous:

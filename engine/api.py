@@ -1,6 +1,6 @@
 """icdesk from Python. This module is the whole public interface; every other is private.
 
-docs/python.md has examples. A failure that the caller can mend raises `IcdeskError`.
+The manual's Python page has examples. A failure that the caller can mend raises `IcdeskError`.
 """
 
 import getpass
@@ -25,8 +25,8 @@ from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.formats.user_table import CodeColumns
 from icdesk.engine.codesets.reading import read_code_set
 from icdesk.engine.crosswalks.evaluate.stored_maps import evaluate_map
+from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
-from icdesk.engine.crosswalks.formats.links import ColumnChoices
 from icdesk.engine.crosswalks.propose.options import Method
 from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.engine.crosswalks.recode.apply import Applied, apply_map

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from icdesk.db import names, removal
+from icdesk.db import names
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Annotation, AnnotationSet
-from icdesk.db.charts.opinions import CHART, DRAFT, standing
+from icdesk.db.charts.opinions import CHART, DRAFT, blind_review_state
 from icdesk.db.charts.queues import notes_of_chart
 from icdesk.db.codesets import code_sets
-from icdesk.db.crosswalks import lineage, maps
+from icdesk.db.crosswalks import lineage, map_removal, maps
 from icdesk.db.crosswalks.lineage import LogLine
 from icdesk.db.crosswalks.rows import Map, RowState
 from icdesk.db.store import Store
@@ -54,7 +54,7 @@ def _lines(store: Store, of: Map | AnnotationSet | None) -> Iterator[LogLine]:
     named = [of.scope]
     if isinstance(of, AnnotationSet):
         named.append(names.scope_of(of.corpus))
-    for step in removal.logged_origins(store, of.id) if isinstance(of, Map) else ():
+    for step in map_removal.logged_origins(store, of.id) if isinstance(of, Map) else ():
         earlier = f"{_MAP}{step.origin_id}"
         parts.append(lineage.log_lines(store, earlier, step.action_id))
         parts.append(lineage.log_lines(store, f"{_ORIGIN}{step.map_id}"))
@@ -126,4 +126,6 @@ class _RowWriter:
         if annotation_set is None:
             return note.name, False
         chart = notes_of_chart(self._store, annotation_set.corpus, note_id)
-        return note.name, note_id in standing(self._store, annotation_set, chart).blind_notes
+        return note.name, note_id in blind_review_state(
+            self._store, annotation_set, chart
+        ).blind_notes

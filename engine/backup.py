@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from icdesk.db import restoring, wal
 from icdesk.db.errors import IcdeskError
+from icdesk.db.files import restoring, wal
 from icdesk.db.store import Store
 from icdesk.engine.files.databases import JOURNAL_SUFFIXES
 from icdesk.engine.files.drafts import removed_afterwards, replacing

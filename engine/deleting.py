@@ -2,12 +2,15 @@
 
 from dataclasses import asdict, dataclass
 
-from icdesk.db import names, removal, teams
+from icdesk.db import names, teams
+from icdesk.db.charts import set_removal
 from icdesk.db.charts.annotations import AnnotationSet
+from icdesk.db.codesets import code_set_removal
 from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.crosswalks import map_removal
 from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
-from icdesk.db.removal import Contents
+from icdesk.db.scopes import DeletedContents
 from icdesk.db.store import Store
 from icdesk.engine import dependents
 from icdesk.engine.codesets.builtin import BUILTIN
@@ -20,7 +23,7 @@ class Deletion:
     """What a person is asked to confirm."""
 
     named: Deletable
-    contents: Contents
+    contents: DeletedContents
     open_by: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -44,12 +47,12 @@ def plan(store: Store, named: Deletable) -> Deletion:
         named = names.current(store, named)
         if isinstance(named, CodeSet):
             _need_unused(store, named)
-            contents = Contents(named.size)
+            contents = DeletedContents(named.size)
         elif isinstance(named, Map):
             _need_no_frozen_version(store, named)
-            contents = removal.map_contents(store, named)
+            contents = map_removal.map_contents(store, named)
         else:
-            contents = removal.set_contents(store, named)
+            contents = set_removal.set_contents(store, named)
         dependents.refuse_while_running(store, named)
         return Deletion(named, contents, teams.reviewers(store, names.scope_of(named)))
 
@@ -67,11 +70,11 @@ def delete(store: Store, confirmed: Deletion, user: str) -> str:
         dependents.forget_jobs(store, named)
         names.log_deletion(store, named, user, asdict(deletion.contents))
         if isinstance(named, CodeSet):
-            removal.delete_code_set(store, named)
+            code_set_removal.delete_code_set(store, named)
         elif isinstance(named, Map):
-            removal.delete_map(store, named)
+            map_removal.delete_map(store, named)
         else:
-            removal.delete_set(store, named)
+            set_removal.delete_set(store, named)
     summary = f"Deleted {names.in_words(named)}."
     if not isinstance(named, CodeSet):
         return f"{summary} Its log stays in `icdesk audit`."
@@ -95,7 +98,7 @@ def _need_unused(store: Store, code_set: CodeSet) -> None:
 def _need_no_frozen_version(store: Store, map_: Map) -> None:
     if map_.role is Role.FROZEN:
         raise IcdeskError(f"{map_.name!r} is a frozen version, and is never deleted.")
-    frozen = [m.name for m in removal.descendants(store, map_) if m.role is Role.FROZEN]
+    frozen = [m.name for m in map_removal.descendants(store, map_) if m.role is Role.FROZEN]
     if frozen:
         raise IcdeskError(
             f"{map_.name!r} cannot be deleted: the report and log of the frozen "

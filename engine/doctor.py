@@ -12,8 +12,9 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from icdesk.db import llm_answers, sqlite_version, wal
+from icdesk.db import llm_answers
 from icdesk.db.errors import EXPECTED, IcdeskError, explain
+from icdesk.db.files import sqlite_version, wal
 from icdesk.db.store import Store
 from icdesk.engine import trial_runs
 from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER

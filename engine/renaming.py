@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from icdesk.db import limits, names, removal
+from icdesk.db import limits, names
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Corpus
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import CodeSet
-from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks import map_removal, maps
 from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
 from icdesk.db.names import Named
@@ -17,7 +17,7 @@ from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.builtin import BUILTIN
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats.editions import edition_of
-from icdesk.engine.crosswalks.formats.systems import uri_of
+from icdesk.engine.crosswalks.formats.system_names import uri_of
 
 
 def stored_code_set(store: Store, name: str) -> CodeSet:
@@ -87,6 +87,6 @@ def _check_code_set(store: Store, code_set: CodeSet, name: str) -> None:
 def _remarks(store: Store, named: Named) -> list[str]:
     if isinstance(named, CodeSet) and named.name in BUILTIN:
         return [f"{named.name} now means a fresh copy of the built-in code set."]
-    later = removal.descendants(store, named) if isinstance(named, Map) else []
+    later = map_removal.descendants(store, named) if isinstance(named, Map) else []
     frozen = [map_.name for map_ in later if map_.role is Role.FROZEN]
     return [f"Frozen versions keep their names: {', '.join(frozen)}."] if frozen else []

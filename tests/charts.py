@@ -64,7 +64,7 @@ def add_ward(store):
 def changed(store, annotation_set):
     """What people have stored: "NOTE CODE" to its status and its evidence in words."""
     found = {}
-    for coded in annotation_sets.each_coded(store, annotation_set):
+    for coded in annotation_sets.each_annotation(store, annotation_set):
         if coded.stored_state:
             note, now = notes.get(store, coded.note_id), coded.annotation
             quotes = ["+".join((note.text or "")[b:e] for b, e in p.spans) for p in now.evidence]

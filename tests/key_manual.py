@@ -1,4 +1,4 @@
-"""docs/keys.md, from the pages' own declarations. `python -m tests.key_manual` rewrites it."""
+"""The key page, from the screens' own declarations. `python -m tests.key_manual` rewrites it."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from icdesk.tui.widgets.code_search import Search, Tree
 from icdesk.tui.widgets.dialogs import Menu, TextPage
 from icdesk.tui.widgets.form import Form
 
-PATH = Path(__file__).parents[1] / "docs/keys.md"
+PATH = Path(__file__).parents[1] / "docs/reference/keys.md"
 PAGES = {
     "Home": Home,
     "The preview of an import": ImportPreview,

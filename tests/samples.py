@@ -81,6 +81,18 @@ def add_map(store, name="sample", **fields):
 
 
 @contextmanager
+def language_columns(store):
+    """Lend an older file the columns without which today's code cannot store a code set."""
+    columns = {"code_sets": ("language", "edition"), "terms": ("language", "origin")}
+    pairs = [(table, column) for table in columns for column in columns[table]]
+    for table, column in pairs:
+        store.execute(f"ALTER TABLE {table} ADD COLUMN {column} TEXT")
+    yield
+    for table, column in pairs:
+        store.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
+
+
+@contextmanager
 def earlier_release(steps):
     """Within the block, the schema ends after this many steps."""
     later = migrations.STEPS[steps:]

@@ -29,7 +29,7 @@ async def test_a_decision_that_cannot_be_saved_stays_on_the_screen(store, map_):
         assert "disk is full" in person.sees and "521.07" in person.sees
         assert maps.row(store, map_, "521.07").state.comment == ""
         store.execute("PRAGMA max_page_count = 100000")
-        await person.press("enter")
+        await person.press("enter enter")
     assert maps.tally(store, map_).decided == 1
 
 

@@ -71,7 +71,7 @@ def test_its_work_can_be_undone_and_its_model_used(kept, icdesk, tmp_path):
         assert store.scalar("PRAGMA integrity_check") == "ok"
         gold, raw = (
             {(n, a.code) for n, coded in annotation_sets.by_note(store, s).items() for a in coded}
-            for s in (annotation_sets.labelled(store, f"taught:{name}") for name in ("gold", "raw"))
+            for s in (annotation_sets.by_label(store, f"taught:{name}") for name in ("gold", "raw"))
         )
         assert raw == gold
         desk = Desk(store, maps.named(store, "sure"), "ana")

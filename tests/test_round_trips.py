@@ -188,7 +188,7 @@ def evidence_trip(store, text, annotations, suffix):
     export_evidence(store, corpus, "s", path, statuses=list(CodeStatus))
     import_evidence(store, corpus, path, "copy", ["new"])
     copy = annotation_sets.named(store, found, "copy")
-    return [coded.annotation for coded in annotation_sets.each_coded(store, copy)]
+    return [coded.annotation for coded in annotation_sets.each_annotation(store, copy)]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])

@@ -18,8 +18,8 @@ from textual.driver import Driver
 from textual.message import Message
 
 from icdesk.db.errors import EXPECTED, explain
+from icdesk.db.files.waiting import WAITING, WaitEndedError, observed_by
 from icdesk.db.store import Store
-from icdesk.db.waiting import WAITING, WaitEndedError, observed_by
 from icdesk.tui.terminal_keys import install_parser, presses
 from icdesk.tui.widgets.page import Page
 from icdesk.tui.widgets.tasks import SlowTask

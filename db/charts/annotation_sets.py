@@ -30,7 +30,7 @@ def named(store: Store, corpus: Corpus, name: str) -> AnnotationSet:
     raise unknown_name(f"{corpus.name} annotation set", name, names, remedy)
 
 
-def labelled(store: Store, label: str, default: Corpus | None = None) -> AnnotationSet:
+def by_label(store: Store, label: str, default: Corpus | None = None) -> AnnotationSet:
     """The set named CORPUS:SET, or just SET in the default corpus."""
     corpus, colon, name = label.partition(":")
     if default and not colon:
@@ -119,13 +119,13 @@ def by_note(store: Store, annotation_set: AnnotationSet) -> dict[int, list[Annot
     """The annotations as they stand, for every note that the set covers."""
     found: dict[int, list[Annotation]] = {note_id: [] for note_id in origins(store, annotation_set)}
     for note_id, group in groupby(
-        each_coded(store, annotation_set), lambda current: current.note_id
+        each_annotation(store, annotation_set), lambda current: current.note_id
     ):
         found[note_id] = [current.annotation for current in group]
     return found
 
 
-def each_coded(store: Store, annotation_set: AnnotationSet) -> Iterator[CurrentAnnotation]:
+def each_annotation(store: Store, annotation_set: AnnotationSet) -> Iterator[CurrentAnnotation]:
     return _current(store, "set_id = ?", [annotation_set.id])
 
 

@@ -11,7 +11,7 @@ from icdesk.db.store import Store
 _BYTES_PER_ROW = 1 << 24
 
 
-class Part(StrEnum):
+class CheckpointPart(StrEnum):
     DESIGN = "design"
     WEIGHTS = "weights"
     OPTIMIZER = "optimizer"
@@ -72,7 +72,9 @@ def note_ids(store: Store, model: Model) -> set[int]:
     return {note_id for (note_id,) in rows}
 
 
-def checkpoint(store: Store, model: Model, step: int, parts: Mapping[Part, bytes]) -> None:
+def checkpoint(
+    store: Store, model: Model, step: int, parts: Mapping[CheckpointPart, bytes]
+) -> None:
     with store.writing():
         store.execute("UPDATE models SET step = ? WHERE id = ?", [step, model.id])
         for part, content in parts.items():
@@ -86,7 +88,7 @@ def checkpoint(store: Store, model: Model, step: int, parts: Mapping[Part, bytes
             )
 
 
-def read(store: Store, model: Model, part: Part) -> bytes:
+def read(store: Store, model: Model, part: CheckpointPart) -> bytes:
     rows = store.execute(
         "SELECT content FROM model_parts WHERE model_id = ? AND part = ? ORDER BY start",
         [model.id, part],
@@ -97,12 +99,12 @@ def read(store: Store, model: Model, part: Part) -> bytes:
 def finish(store: Store, model: Model, threshold: float) -> None:
     with store.writing():
         store.execute("UPDATE models SET threshold = ? WHERE id = ?", [threshold, model.id])
-        _drop(store, model, Part.OPTIMIZER)
+        _drop(store, model, CheckpointPart.OPTIMIZER)
 
 
 def delete(store: Store, model: Model) -> None:
     store.execute("DELETE FROM models WHERE id = ?", [model.id])
 
 
-def _drop(store: Store, model: Model, part: Part) -> None:
+def _drop(store: Store, model: Model, part: CheckpointPart) -> None:
     store.execute("DELETE FROM model_parts WHERE model_id = ? AND part = ?", [model.id, part])

@@ -69,7 +69,7 @@ def draft_subject(note_id: int, user: str, system: str, code: str) -> str:
     return compact_json([DRAFT, note_id, user, system, code])
 
 
-def standing(
+def blind_review_state(
     store: Store, annotation_set: AnnotationSet, notes: Sequence[Note]
 ) -> BlindReviewState:
     """A chart is blind from when it is drawn, if nobody has worked on it, until two hand in."""

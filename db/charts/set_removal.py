@@ -1,13 +1,13 @@
 """Deleting an annotation set. Its log stays."""
 
 from icdesk.db.charts.annotations import AnnotationSet
-from icdesk.db.scopes import Contents, clear_scope
+from icdesk.db.scopes import DeletedContents, clear_scope
 from icdesk.db.store import Store
 
 _TABLES = ("chart_opinions", "annotations", "set_notes", "set_code_sets", "set_tallies")
 
 
-def set_contents(store: Store, annotation_set: AnnotationSet) -> Contents:
+def set_contents(store: Store, annotation_set: AnnotationSet) -> DeletedContents:
     total, signed = store.execute(
         "SELECT count(*), count(*) FILTER "
         "(WHERE json_extract(coalesce(state, original), '$.decided_by') != '') "
@@ -25,7 +25,7 @@ def set_contents(store: Store, annotation_set: AnnotationSet) -> Contents:
         "AND json_extract(state, '$.decided_by') != '')",
         [annotation_set.scope, annotation_set.id],
     )
-    return Contents(total, signed, blind)
+    return DeletedContents(total, signed, blind)
 
 
 def delete_set(store: Store, annotation_set: AnnotationSet) -> None:

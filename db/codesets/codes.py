@@ -22,11 +22,6 @@ class System(StrEnum):
     def label(self) -> str:
         return _LABELS[self]
 
-    @property
-    def is_us(self) -> bool:
-        """US sets accept only billable codes on a claim; elsewhere any level may be used."""
-        return self in (System.ICD9CM, System.ICD10CM, System.ICD9PCS, System.ICD10PCS)
-
 
 _LABELS = {
     System.ICD9CM: "ICD-9-CM",

@@ -130,7 +130,7 @@ def close(store: Store, batch: Batch, outcome: Check, action_id: int | None) -> 
     )
 
 
-def standing(store: Store, map_: Map, batch: Batch) -> int:
+def still_accepted(store: Store, map_: Map, batch: Batch) -> int:
     """How many rows are now as the batch left them."""
     count = store.scalar(
         "SELECT count(*) FROM events e CROSS JOIN map_rows r "

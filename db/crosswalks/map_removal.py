@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from icdesk.db import teams
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Map
-from icdesk.db.scopes import Contents, clear_scope
+from icdesk.db.scopes import DeletedContents, clear_scope
 from icdesk.db.store import Store
 
 # Each before the tables that it refers to.
@@ -30,14 +30,14 @@ class LoggedOrigin:
     action_id: int
 
 
-def map_contents(store: Store, map_: Map) -> Contents:
+def map_contents(store: Store, map_: Map) -> DeletedContents:
     row = store.execute(
         "SELECT count(*), count(*) FILTER (WHERE json_extract(state, '$.decided_by') != ''), "
         "total(iif(json_extract(state, '$.decided_by') = '', "
         f"(SELECT count(*) {teams.SIGNED_OPINIONS}), 0)) FROM map_rows WHERE map_id = ?",
         [map_.id],
     ).fetchone()
-    return Contents(*map(int, row))
+    return DeletedContents(*map(int, row))
 
 
 def descendants(store: Store, map_: Map) -> list[Map]:

@@ -14,7 +14,7 @@ from icdesk.engine.codesets.formats.icd10cm_conversion import Conversions
 from icdesk.engine.codesets.systems import profile
 
 
-class Fate(StrEnum):
+class CodeChangeKind(StrEnum):
     ADDED = "added"
     RETIRED = "retired"
     SPLIT = "split"
@@ -29,7 +29,7 @@ class Fate(StrEnum):
 @dataclass(frozen=True, slots=True)
 class CodeChange:
     code: str
-    change: Fate
+    change: CodeChangeKind
     title: str
     old_title: str = ""
     """Where it differs."""
@@ -38,7 +38,7 @@ class CodeChange:
 
     @property
     def ends_use(self) -> bool:
-        return self.change in (Fate.RETIRED, Fate.SPLIT)
+        return self.change in (CodeChangeKind.RETIRED, CodeChangeKind.SPLIT)
 
     @property
     def description(self) -> str:
@@ -76,7 +76,7 @@ def compare(
     return ReleaseDiff(before, after, {change.code: change for change in changes if change})
 
 
-def counted(changes: Iterable[str]) -> str:
+def change_summary(changes: Iterable[str]) -> str:
     counts = ", ".join(f"{n:,} {change}" for change, n in Counter(changes).most_common())
     return f"Differences: {counts or 'none'}."
 
@@ -87,16 +87,20 @@ def _codes(store: Store, code_set: CodeSet) -> dict[str, Code]:
 
 def _change(was: Code | None, now: Code | None, successors: tuple[str, ...]) -> CodeChange | None:
     if now is None:
-        return CodeChange(was.value, Fate.RETIRED, was.title, "", successors) if was else None
+        return (
+            CodeChange(was.value, CodeChangeKind.RETIRED, was.title, "", successors)
+            if was
+            else None
+        )
     if was is None:
-        return CodeChange(now.value, Fate.ADDED, now.title, successors=successors)
+        return CodeChange(now.value, CodeChangeKind.ADDED, now.title, successors=successors)
     # A heading that its file does not name has its code for a title.
     titles = {was.title, now.title} - {now.value}
     is_retitled = len(titles) > 1 and _words(was.title) != _words(now.title)
     if was.billable != now.billable:
-        kind = Fate.SPLIT if was.billable else Fate.MERGED
+        kind = CodeChangeKind.SPLIT if was.billable else CodeChangeKind.MERGED
     elif successors or is_retitled:
-        kind = Fate.NARROWED if successors else Fate.RETITLED
+        kind = CodeChangeKind.NARROWED if successors else CodeChangeKind.RETITLED
     else:
         return None
     return CodeChange(now.value, kind, now.title, was.title if is_retitled else "", successors)

@@ -81,7 +81,7 @@ def title_to_rank(system: System, code: Code, stem: Code, by_value: Mapping[str,
     return f"{stem.title}, {detail}" if detail else stem.title
 
 
-def restated(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:
+def episode_search_texts(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:
     """What to look for instead, for an episode of care that has its own code elsewhere."""
     for pattern, rule in _EPISODES:
         if pattern.search(code.title) and code.chapter != rule.get("except_chapter"):
@@ -89,7 +89,7 @@ def restated(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:
     return ()
 
 
-def closest(variants: Sequence[Code], source: Code) -> Code:
+def closest_variant(variants: Sequence[Code], source: Code) -> Code:
     """The variant that says what the source says, and as little else as possible."""
     if len(variants) == 1:
         return variants[0]

@@ -16,7 +16,7 @@ from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 
 
-def assign(store: Store, map_: Map, reviewer: str, chapters: list[str], *, by: str = "") -> str:
+def assign(store: Store, map_: Map, reviewer: str, chapters: list[str], *, by: str) -> str:
     need_working(map_)
     if not (reviewer.strip() and chapters):
         raise IcdeskError("Nothing was assigned. Name a person and at least one chapter.")
@@ -32,7 +32,7 @@ def assign(store: Store, map_: Map, reviewer: str, chapters: list[str], *, by: s
     return message + _second_reviewer_advice(store, map_)
 
 
-def unassign(store: Store, map_: Map, reviewer: str, *, by: str = "") -> str:
+def unassign(store: Store, map_: Map, reviewer: str, *, by: str) -> str:
     if not teams.unassign(store, map_, reviewer, by=by):
         raise IcdeskError(
             f"{reviewer} has no chapter of {map_.name!r}. See `icdesk map assign {map_.name}`."
@@ -41,7 +41,7 @@ def unassign(store: Store, map_: Map, reviewer: str, *, by: str = "") -> str:
     return message + _second_reviewer_advice(store, map_)
 
 
-def review_twice(store: Store, work: Map | AnnotationSet, share: float, *, by: str = "") -> str:
+def review_twice(store: Store, work: Map | AnnotationSet, share: float, *, by: str) -> str:
     if isinstance(work, Map):
         need_working(work)
     if not 0 <= share <= 1:

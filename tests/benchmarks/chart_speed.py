@@ -63,7 +63,7 @@ def measure(path, columns, lines):
     finally:
         terminal.close()
     with Store(path) as store:
-        annotation_set = annotation_sets.labelled(store, "speed:candidates")
+        annotation_set = annotation_sets.by_label(store, "speed:candidates")
         assert queues.tally(store, annotation_set).decided >= 60
     return {
         "first screen, s": f"{terminal.first_screen_s:.2f}",

@@ -39,7 +39,7 @@ def load(store, data):
 
 
 def diagnoses(store, label):
-    by_note = annotation_sets.by_note(store, annotation_sets.labelled(store, label))
+    by_note = annotation_sets.by_note(store, annotation_sets.by_label(store, label))
     return {
         (note_id, code.code): code
         for note_id, codes in by_note.items()

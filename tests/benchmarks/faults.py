@@ -75,7 +75,8 @@ def make_older(path):
     with earlier_release(_STEPS_OF_AN_OLDER_FILE), Store(path, create=True) as store:
         store.execute("ATTACH ? AS newer", [str(newer)])
         for table in ("code_sets", "codes", "maps", "runs", "actions", "events", "map_rows"):
-            store.execute(f"INSERT INTO {table} SELECT * FROM newer.{table}")
+            columns = ", ".join(row[1] for row in store.execute(f"PRAGMA main.table_info({table})"))
+            store.execute(f"INSERT INTO {table} SELECT {columns} FROM newer.{table}")
     newer.unlink()
 
 

@@ -39,7 +39,7 @@ def main(folder, count):
         with store.timed("import that replaces them all"):
             import_codes(store, table, count, "5-9")
         with store.timed("undo of that"):
-            log.undo(store, annotation_sets.labelled(store, "c:s").scope, USER)
+            log.undo(store, annotation_sets.by_label(store, "c:s").scope, USER)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.backup import back_up
 from icdesk.engine.crosswalks.formats import exporting
-from icdesk.engine.crosswalks.formats.export_formats import MapFormat
 from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
+from icdesk.engine.crosswalks.formats.registry import MapFormat
 from icdesk.engine.crosswalks.review.desk import Desk
 from tests.samples import proposal
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from icdesk.db import wal
 from icdesk.db.crosswalks import maps
 from icdesk.db.errors import IcdeskError
+from icdesk.db.files import wal
 from icdesk.db.store import Store
 from icdesk.engine.backup import back_up
 from icdesk.engine.crosswalks.review.desk import Desk
@@ -23,9 +23,9 @@ from tests.screens import reviewing
 _DECIDE_AND_DIE = """
 import os, sys
 from pathlib import Path
-from icdesk.db import maps
+from icdesk.db.crosswalks import maps
 from icdesk.db.store import Store
-from icdesk.engine.review.desk import Desk
+from icdesk.engine.crosswalks.review.desk import Desk
 
 store = Store(Path(sys.argv[1]))
 Desk(store, maps.named(store, "sample"), "ben").accept()

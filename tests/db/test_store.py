@@ -23,7 +23,11 @@ def test_every_table_of_ours_is_strict(store):
 
 def test_a_file_from_an_older_release_gains_the_later_steps(tmp_path):
     path = tmp_path / "old.db"
-    with samples.earlier_release(1), Store(path, create=True) as old:
+    with (
+        samples.earlier_release(1),
+        Store(path, create=True) as old,
+        samples.language_columns(old),
+    ):
         added = samples.add_sets(old)
     with Store(path) as store:
         assert tuple(code_sets.all_sets(store)) == added

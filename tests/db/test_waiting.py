@@ -88,7 +88,7 @@ def test_a_command_says_that_it_waits_and_ctrl_c_ends_it(store, writer):
 def test_a_single_statement_waits_too_and_gives_up_with_the_cause(store, map_, writer):
     writer.execute("BEGIN IMMEDIATE")
     with store.waiter.at_most(0.01), pytest.raises(IcdeskError, match="has held the database"):
-        teams.set_double_share(store, map_.scope, 1)
+        teams.set_double_share(store, map_.scope, 1, by="lead")
     store.waiter.observer = lambda is_first: writer.rollback()
-    teams.set_double_share(store, map_.scope, 1)
+    teams.set_double_share(store, map_.scope, 1, by="lead")
     assert teams.double_share(store, map_.scope) == 1

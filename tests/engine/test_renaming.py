@@ -73,7 +73,7 @@ def test_a_set_and_its_corpus_are_renamed(store, annotation_set, run):
     ChartDesk(store, annotation_set, "ana").no_evidence()
     assert run("evidence rename ward --set suggested first").code == 0
     assert run("notes rename ward clinic").code == 0
-    assert annotation_sets.labelled(store, "clinic:first").id == annotation_set.id
+    assert annotation_sets.by_label(store, "clinic:first").id == annotation_set.id
     assert [line["name"] for line in audit(run, "clinic")][-2:] == ["clinic:first", "clinic"]
 
 
@@ -107,7 +107,7 @@ def test_a_refusal_names_its_cause_and_logs_nothing(
 def test_deleting_a_map_asks_says_how_much_and_is_logged(store, desk, run):
     desk.start_leasing()
     desk.accept()
-    team.review_twice(store, desk.map, 1)
+    team.review_twice(store, desk.map, 1, by="lead")
     desk.no_map()
     asked = run("map delete sample").err
     for words in ("rows (5)", "decisions lost: 1.", "opinions lost: 1.", "of ana", "--yes"):
@@ -115,12 +115,12 @@ def test_deleting_a_map_asks_says_how_much_and_is_logged(store, desk, run):
     assert run("map delete sample --yes --user ben").code == 0
     assert maps.all_maps(store) == []
     lines = audit(run)
-    assert told(lines)[::2] == [
+    assert told(lines)[::3] == [
         ("ana", "sample (deleted)", "accept"),
         ("ben", "sample (deleted)", "delete"),
     ]
     assert (lines[0]["code"], lines[0]["entry"]) == ("521.07", "K02.61")
-    assert json.loads(lines[2]["detail"])["signed"] == 1
+    assert json.loads(lines[3]["detail"])["signed"] == 1
 
 
 @pytest.mark.parametrize(("answer", "left"), [("n", 1), ("", 1), ("y", 0)])
@@ -144,8 +144,8 @@ def test_a_new_map_inherits_nothing_from_a_deleted_one(store, run):
     desk.start_leasing()
     bulk_accept.draw(desk, 0.1, 2, "")
     desk.accept()
-    team.assign(store, desk.map, "ben", ["9"])
-    team.review_twice(store, desk.map, 1)
+    team.assign(store, desk.map, "ben", ["9"], by="lead")
+    team.review_twice(store, desk.map, 1, by="lead")
     jobs.finish(store, add_job(store, MapRun("sample", "old", "new")), jobs.JobState.FAILED, "")
     assert run("map delete sample --yes").code == 0
     for table in ("places", "leases", "double_reviews", "jobs", "batch_rows", "runs"):
@@ -158,7 +158,7 @@ def test_a_new_map_inherits_nothing_from_a_deleted_one(store, run):
 def test_deleting_a_set_leaves_the_notes_and_the_log(store, annotation_set, run):
     desk = ChartDesk(store, annotation_set, "ana")
     desk.agree()
-    team.review_twice(store, annotation_set, 1)
+    team.review_twice(store, annotation_set, 1, by="lead")
     desk.jump("B")
     desk.agree()
     desk.agree()
@@ -298,13 +298,13 @@ async def test_an_open_screen_follows_a_rename(store, map_, run):
 async def test_the_home_screen_renames_and_deletes(store, desk, annotation_set):
     desk.accept()
     async with reviewing(store, None) as ana:
-        await ana.press("R enter 2 enter")
+        await ana.press("R tab 2 enter")
         assert "sample2  old > new" in ana.sees
         await ana.press("D enter")
         assert "Signed decisions lost: 1." in " ".join(ana.sees.split())
         await ana.press("enter")
         assert maps.find(store, "sample2")
-        await ana.press("D enter j enter R j enter s enter D j j enter j enter")
+        await ana.press("D enter j enter R right tab s enter D right right enter j enter")
         assert "sample2" not in ana.sees
         assert "wards:suggested" in ana.sees
     assert [code_set.name for code_set in code_sets.all_sets(store)] == ["new", "strict"]

@@ -70,8 +70,8 @@ async def _fill_maps(store):
     bulk_accept.draw(desk, 0.6, 1)
     desk.accept()
     bulk_accept.finish(desk)
-    team.assign(store, desk.map, "ben", ["9"])
-    team.review_twice(store, samples.add_map(store, "twice"), 1)
+    team.assign(store, desk.map, "ben", ["9"], by="lead")
+    team.review_twice(store, samples.add_map(store, "twice"), 1, by="lead")
     await _press(store, "twice", "ana", "1 1 1")
     await _press(store, "twice", "ben", "1 2")
     Path("gold.txt").write_text("52107 K0262 10000\n042 B20 00000\n")
@@ -81,7 +81,7 @@ async def _fill_maps(store):
 async def _fill_notes(store):
     from tests import planted
 
-    team.review_twice(store, charts.add_ward(store), 1)
+    team.review_twice(store, charts.add_ward(store), 1, by="lead")
     await _press(store, "ward", "ana", "c o k enter enter enter S")
     await _press(store, "ward", "ben", "enter x 2 a h i v enter S")
     planted.add_corpus(store, "taught", 80)

@@ -1,4 +1,4 @@
-"""Odd bytes and locales break nothing, and users' text never sends control characters to a terminal."""
+"""Odd bytes and locales break nothing, and no text of a user's steers a terminal or a page."""
 
 import io
 import os

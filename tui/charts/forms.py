@@ -6,10 +6,11 @@ from functools import partial
 from icdesk.db.charts.queues import ChartOrder, ChartQueue
 from icdesk.db.codesets.codes import Code, CodeSet, System
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.charts.review.agreement import chart_agreement
 from icdesk.engine.charts.review.changes import Rejection
 from icdesk.engine.charts.review.desk import ChartDesk
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.review import agreement
+from icdesk.engine.review import kappa
 from icdesk.tui.widgets.code_search import Search, Tree
 from icdesk.tui.widgets.dialogs import BACK, ListPage, Menu
 from icdesk.tui.widgets.fields import Choice, TextField
@@ -96,8 +97,8 @@ def team_menu(desk: ChartDesk) -> Menu:
     store, annotation_set = desk.store, desk.annotation_set
     actions = {
         "adjudicate conflicts": lambda: desk.use_queue(ChartQueue(ChartOrder.CONFLICTS)),
-        "agreement": lambda: agreement.in_words(agreement.chart_agreement(store, annotation_set)),
-        "double review": lambda: double_review_form(store, annotation_set, desk.reload),
+        "agreement": lambda: kappa.in_words(chart_agreement(store, annotation_set)),
+        "double review": lambda: double_review_form(store, annotation_set, desk.user, desk.reload),
         "back to my queue": lambda: desk.use_queue(ChartQueue()),
     }
     return Menu("team", actions)

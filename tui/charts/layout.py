@@ -136,7 +136,7 @@ def _notices(desk: ChartDesk, width: int) -> Lines:
     notices = [f"{holder} has this chart open" if (holder := desk.holder) else ""]
     chart = desk.open_view().chart
     if not desk.owes_opinion:
-        notices.append("handed in; S takes it back" if chart.standing.is_blind else "")
+        notices.append("handed in; S takes it back" if chart.blind_review.is_blind else "")
     elif any(code.status.awaits_decision for code in chart.codes):
         notices.append("blind double review: decide every code, then hand in with S")
     else:
@@ -215,7 +215,7 @@ def _note(view: ChartView, pane: NotePane, height: int) -> Lines:
         text = "The text of this note has not arrived. Add it with `icdesk notes import`."
         return [_heading(name, pane.width, ""), *wrap(text, pane.width)][:height]
     pieces = view.code.pieces if view.code else []
-    evidence = [s for p in pieces if p.mention.note_id == note.id for s in p.evidence.spans]
+    evidence = [s for p in pieces if p.note_id == note.id for s in p.evidence.spans]
     lines = pane.lines(height - 1, view.offset, view.focus, evidence)
     return [_heading(name, pane.width, pane.place), *lines]
 
@@ -228,7 +228,7 @@ def _evidence(view: ChartView, width: int, most: int | None) -> Lines:
     if not (code and piece):
         return wrap("none: move with w b or F, and select with v", width, most, label="evidence  ")
     evidence = piece.evidence
-    quote = _quote(view.chart.note(piece.mention.note_id), evidence)
+    quote = _quote(view.chart.note(piece.note_id), evidence)
     context = f"({evidence.context}) " if evidence.context else ""
     text = f"{view.piece_index + 1}/{len(code.pieces)} {context}{quote}"
     return wrap(text, width, most, label="evidence  ")

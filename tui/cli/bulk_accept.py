@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from icdesk.tui.cli.commands import Session, command, group
-from icdesk.tui.cli.maps import Chapter, Name
+from icdesk.tui.cli.maps import Chapter, MapName
 from icdesk.tui.cli.options import (
     Json,
 )
@@ -28,7 +28,7 @@ class StepOutcome(NamedTuple):
 @command(app, "accept", "map accept digestive --above 0.95 --sample 59")
 def accept(
     session: Session,
-    name: Name,
+    name: MapName,
     above: Annotated[
         float | None, typer.Option(metavar="P", help="Preview rows of confidence P or more.")
     ] = None,
@@ -129,7 +129,7 @@ def _take_back(desk: "Desk", number: int) -> StepOutcome:
 
 
 @command(app, "batches", "map batches digestive")
-def batches(session: Session, name: Name, json: Json = False) -> None:
+def batches(session: Session, name: MapName, json: Json = False) -> None:
     """List every sample drawn for bulk accept, with its errors and its bound."""
     from icdesk.db.crosswalks import maps
     from icdesk.engine.crosswalks.review import bulk_accept

@@ -20,14 +20,14 @@ from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
 app = group()
 
-Name = Annotated[str, typer.Argument(help="The code set's name.")]
+CodeSetName = Annotated[str, typer.Argument(help="The code set's name.")]
 Column = Annotated[str | None, typer.Option(help="That column's header in your own table.")]
 
 
 @command(app, "import", "codes import cm2018 cms_2018_dx.zip tabular_xml.zip --system icd10cm")
 def import_(
     session: Session,
-    name: Name,
+    name: CodeSetName,
     files: Annotated[list[Path], typer.Argument(help="The publisher's files, or your table.")],
     system: Annotated[System, typer.Option(case_sensitive=False, help="The classification.")],
     code_column: Column = None,
@@ -90,7 +90,7 @@ def list_(session: Session, json: Json = False) -> None:
 @command(app, "show", "codes show icd9cm 521.07")
 def show(
     session: Session,
-    name: Name,
+    name: CodeSetName,
     code: Annotated[str, typer.Argument(help="Dotted or not, in either case.")],
     json: Json = False,
 ) -> None:
@@ -128,7 +128,7 @@ def show(
 @command(app, "search", "codes search icd10cm crohn small intestine")
 def search(
     session: Session,
-    name: Name,
+    name: CodeSetName,
     words: Annotated[list[str], typer.Argument(help="Words, or the start of a code.")],
     limit: Annotated[int, typer.Option(min=1, help="The most codes to show.")] = 25,
     json: Json = False,
@@ -148,7 +148,7 @@ def search(
 
 
 @command(app, "export", "codes export icd9cm -o icd9cm.csv")
-def export(session: Session, name: Name, output: Output) -> None:
+def export(session: Session, name: CodeSetName, output: Output) -> None:
     """Write a code set as CSV."""
     from icdesk.engine.codesets import catalog
 
@@ -180,11 +180,11 @@ def diff(
     else:
         for change in changes:
             emit(f"{change.change:<9} {change.code:<9} {change.description}")
-    say(releases.counted(change.change for change in changes))
+    say(releases.change_summary(change.change for change in changes))
 
 
 @command(app, "rename", "codes rename cm2022 icd10cm-2022")
-def rename_code_set(session: Session, name: Name, new: NewName) -> None:
+def rename_code_set(session: Session, name: CodeSetName, new: NewName) -> None:
     """Give a code set another name."""
     from icdesk.engine.renaming import rename, stored_code_set
 
@@ -193,7 +193,7 @@ def rename_code_set(session: Session, name: Name, new: NewName) -> None:
 
 
 @command(app, "delete", "codes delete cm2018")
-def delete_code_set(session: Session, name: Name, yes: DeleteUnasked = False) -> None:
+def delete_code_set(session: Session, name: CodeSetName, yes: DeleteUnasked = False) -> None:
     """Delete a code set that no map or annotation set uses."""
     from icdesk.engine.renaming import stored_code_set
 

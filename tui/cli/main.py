@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from icdesk.db import waiting
 from icdesk.db.errors import explain
+from icdesk.db.files import waiting
 from icdesk.tui.cli import (
     bulk_accept,
     codes,

@@ -8,7 +8,7 @@ import typer
 from icdesk.engine.crosswalks.recode.mixed_systems import Mixed
 from icdesk.engine.crosswalks.recode.options import Many
 from icdesk.tui.cli.commands import Session, command, group
-from icdesk.tui.cli.maps import Name
+from icdesk.tui.cli.maps import MapName
 from icdesk.tui.cli.options import (
     Encoding,
     Json,
@@ -22,7 +22,7 @@ app = group()
 @command(app, "apply", "map apply digestive visits.csv -o recoded.csv --column dx1 --column dx2")
 def apply(
     session: Session,
-    name: Name,
+    name: MapName,
     file: Annotated[Path, typer.Argument(help="A CSV or TSV file with a header, gzipped or not.")],
     output: Output,
     column: Annotated[

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from icdesk.tui.cli.commands import Session, command, group
-from icdesk.tui.cli.maps import Name, Source, Target
+from icdesk.tui.cli.maps import MapName, Source, Target
 from icdesk.tui.cli.options import (
     Encoding,
     IgnoreColumn,
@@ -46,7 +46,7 @@ class Purpose(StrEnum):
 @command(app, "import", "map import gem 2018_I9gem.txt --source icd9cm --target icd10cm")
 def import_(
     session: Session,
-    name: Name,
+    name: MapName,
     file: Annotated[
         Path, typer.Argument(help="A table, GEM, WHO map, SSSOM, FHIR ConceptMap or Usagi file.")
     ],
@@ -68,8 +68,8 @@ def import_(
 ) -> None:
     """Import a map file, as a reference or as decisions."""
     from icdesk.db.crosswalks.rows import Role
+    from icdesk.engine.crosswalks.formats.column_roles import column_choices
     from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
-    from icdesk.engine.crosswalks.formats.links import column_choices
 
     role = Role.REFERENCE if purpose is Purpose.REFERENCE else Role.WORKING
     request = MapImport(
@@ -100,7 +100,7 @@ def import_(
 @command(app, "evaluate", "map evaluate digestive --reference gem --errors 20")
 def evaluate(
     session: Session,
-    name: Name,
+    name: MapName,
     reference: Annotated[str, typer.Option(metavar="MAP", help="The map to measure against.")],
     errors: Annotated[
         int | None,

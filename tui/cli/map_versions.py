@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from icdesk.tui.cli.commands import Session, command, group
-from icdesk.tui.cli.maps import Name
+from icdesk.tui.cli.maps import MapName
 from icdesk.tui.cli.options import (
     ConversionTable,
     Encoding,
@@ -22,7 +22,7 @@ _MOST_ROWS_PRINTED = 20
 @command(app, "report", "map report digestive --html digestive.html")
 def report(
     session: Session,
-    name: Name,
+    name: MapName,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the report as a web page.")
     ] = None,
@@ -64,7 +64,7 @@ def report(
 @command(app, "freeze", "map freeze digestive v1")
 def freeze(
     session: Session,
-    name: Name,
+    name: MapName,
     version: Annotated[str, typer.Argument(help="The version's name, such as v1.")],
 ) -> None:
     """Keep the map as it is now, as the read-only map MAP@VERSION."""
@@ -85,7 +85,7 @@ def diff(
 ) -> None:
     """List the rows in which two maps or versions differ."""
     from icdesk.db.crosswalks import maps
-    from icdesk.engine.codesets.releases import counted
+    from icdesk.engine.codesets.releases import change_summary
     from icdesk.engine.crosswalks.versions import versions
 
     with session.store() as store:
@@ -95,7 +95,7 @@ def diff(
     else:
         for row in found:
             emit(f"{row.source:<9} {row.change:<9} {row.before or '-'}  >  {row.after or '-'}")
-    say(counted(row.change for row in found))
+    say(change_summary(row.change for row in found))
 
 
 @command(app, "upgrade", "map upgrade digestive digestive-2022 --target cm2022")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from icdesk.engine.crosswalks.formats.export_formats import MapFormat
+from icdesk.engine.crosswalks.formats.registry import MapFormat
 from icdesk.engine.crosswalks.propose.options import Granularity, Method, RulePrompting
 from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.tui.cli.commands import Session, command, group
@@ -22,7 +22,7 @@ from icdesk.tui.cli.output import emit_json, emit_table, say
 
 app = group()
 
-Name = Annotated[str, typer.Argument(metavar="MAP", help="The map's name.")]
+MapName = Annotated[str, typer.Argument(metavar="MAP", help="The map's name.")]
 Source = Annotated[str, typer.Option(help="The code set to map from.")]
 Target = Annotated[str, typer.Option(help="The code set to map to.")]
 Chapter = Annotated[str | None, typer.Option(metavar="N", help="Only this chapter.")]
@@ -35,7 +35,7 @@ Level = Annotated[
 @command(app, "run", "map run lungs --source icd9cm --target icd10cm --source-chapter 8")
 def run(
     session: Session,
-    name: Name,
+    name: MapName,
     source: Source,
     target: Target,
     source_chapter: Chapter = None,
@@ -83,7 +83,7 @@ def run(
 
 
 @command(app, "learn", "map learn digestive")
-def learn(session: Session, name: Name) -> None:
+def learn(session: Session, name: MapName) -> None:
     """Learn from the decisions so far, and propose the undecided rows again."""
     from icdesk.engine.crosswalks.propose.learn import MapLearn
 
@@ -113,7 +113,7 @@ def list_(session: Session, json: Json = False) -> None:
 @command(app, "export", "map export digestive -o digestive.csv --status decided")
 def export(
     session: Session,
-    name: Name,
+    name: MapName,
     output: Output,
     format: Annotated[
         MapFormat | None,
@@ -140,7 +140,7 @@ def export(
 
 
 @command(app, "rename", "map rename digestive digestive-2018")
-def rename_map(session: Session, name: Name, new: NewName) -> None:
+def rename_map(session: Session, name: MapName, new: NewName) -> None:
     """Give a map another name. Its frozen versions keep theirs."""
     from icdesk.db.crosswalks import maps
     from icdesk.engine.renaming import rename
@@ -150,7 +150,7 @@ def rename_map(session: Session, name: Name, new: NewName) -> None:
 
 
 @command(app, "delete", "map delete trial")
-def delete_map(session: Session, name: Name, yes: DeleteUnasked = False) -> None:
+def delete_map(session: Session, name: MapName, yes: DeleteUnasked = False) -> None:
     """Delete a map with its proposals and decisions. Its log stays."""
     from icdesk.db.crosswalks import maps
 

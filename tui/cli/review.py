@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.tui.cli.shell import Session, command, group, progress_line, say
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.output import progress_line, say
 
 if TYPE_CHECKING:
     from icdesk.db.store import Store

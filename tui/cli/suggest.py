@@ -89,7 +89,7 @@ def suggest(
             audited = annotation_sets.named(store, stored_corpus, set_name)
             rows = (
                 (note.name, coded.annotation.code, coded.annotation.reason)
-                for coded in annotation_sets.each_coded(store, audited)
+                for coded in annotation_sets.each_annotation(store, audited)
                 if coded.annotation.status is CodeStatus.FLAGGED
                 and (note := notes.get(store, coded.note_id))
             )

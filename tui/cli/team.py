@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.tui.cli.maps import Name
+from icdesk.tui.cli.commands import Session, command, group
+from icdesk.tui.cli.maps import MapName
 from icdesk.tui.cli.note_options import CorpusName, SetName
-from icdesk.tui.cli.shell import Json, Session, command, emit, emit_json, emit_table, group, say
+from icdesk.tui.cli.options import Json
+from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
 if TYPE_CHECKING:
     from icdesk.engine.review.kappa import Agreement
@@ -20,7 +22,7 @@ Share = Annotated[float, typer.Option(metavar="P", help="1 for all, 0.2 for a fi
 @command(map_app, "assign", "map assign digestive ana --chapter 9")
 def assign(
     session: Session,
-    name: Name,
+    name: MapName,
     person: Annotated[str | None, typer.Argument(metavar="[USER]", help="The reviewer.")] = None,
     chapter: Annotated[
         list[str] | None, typer.Option(metavar="N", help="A source chapter. May be repeated.")
@@ -50,7 +52,7 @@ def assign(
 
 
 @command(map_app, "double-review", "map double-review digestive --share 0.2")
-def review_map_twice(session: Session, name: Name, share: Share = 1) -> None:
+def review_map_twice(session: Session, name: MapName, share: Share = 1) -> None:
     """Have two people decide rows, neither seeing the other's answer."""
     from icdesk.db.crosswalks import maps
     from icdesk.engine.review import team
@@ -60,7 +62,7 @@ def review_map_twice(session: Session, name: Name, share: Share = 1) -> None:
 
 
 @command(map_app, "agreement", "map agreement digestive")
-def map_agreement(session: Session, name: Name, json: Json = False) -> None:
+def map_agreement(session: Session, name: MapName, json: Json = False) -> None:
     """Report agreement and kappa on the rows that have two opinions."""
     from icdesk.db.crosswalks import maps
     from icdesk.engine.crosswalks.review import agreement

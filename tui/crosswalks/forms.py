@@ -10,8 +10,8 @@ from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats import exporting
-from icdesk.engine.crosswalks.formats.export_formats import BY_SUFFIX
 from icdesk.engine.crosswalks.formats.exporting import ExportSummary
+from icdesk.engine.crosswalks.formats.registry import BY_SUFFIX
 from icdesk.engine.crosswalks.formats.statuses import STATUS_GROUPS
 from icdesk.engine.crosswalks.propose.options import Method, job_name
 from icdesk.engine.crosswalks.propose.run import MapRun

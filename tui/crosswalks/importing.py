@@ -9,8 +9,8 @@ from icdesk.db.crosswalks.rows import Map, Role
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.crosswalks import map_names
+from icdesk.engine.crosswalks.formats.column_roles import ColumnRole
 from icdesk.engine.crosswalks.formats.importing import ImportReport, MapImport, import_map
-from icdesk.engine.crosswalks.formats.links import ColumnRole
 from icdesk.engine.crosswalks.propose.options import job_name
 from icdesk.engine.files.columns import UnreadColumnsError
 from icdesk.tui.crosswalks.forms import code_set_choices

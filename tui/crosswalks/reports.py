@@ -33,7 +33,7 @@ def map_changes_task(old: Map, new: Map) -> SlowTask[TextContent]:
         found = versions.differences(store, old, new)
 
         def content(width: int) -> Lines:
-            lines = wrap(releases.counted(row.change for row in found), width)
+            lines = wrap(releases.change_summary(row.change for row in found), width)
             for row in found[:_MOST_ROWS_SHOWN]:
                 lines += wrap(plain(f"{row.source} {row.title}: {row.change}", "bold"), width)
                 lines += wrap(f"{row.before or '-'}  >  {row.after or '-'}", width, label="  ")
@@ -48,10 +48,12 @@ def release_changes_task(old: CodeSet, new: CodeSet, table: Path | None) -> Slow
     def compare(store: Store) -> TextContent:
         diff = releases.compare(store, old, new, read_conversions(table) if table else None)
         # New codes are the most numerous, and touch no decision.
-        changes = sorted(diff.changes.values(), key=lambda c: c.change is releases.Fate.ADDED)
+        changes = sorted(
+            diff.changes.values(), key=lambda c: c.change is releases.CodeChangeKind.ADDED
+        )
 
         def content(width: int) -> Lines:
-            lines = wrap(releases.counted(change.change for change in changes), width)
+            lines = wrap(releases.change_summary(change.change for change in changes), width)
             for change in changes[:_MOST_ROWS_SHOWN]:
                 label = f"{change.change:<9} {change.code:<9} "
                 lines += wrap(change.description, width, label=label)

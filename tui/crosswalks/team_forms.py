@@ -3,8 +3,9 @@
 from icdesk.db import teams
 from icdesk.db.crosswalks.queues import Queue
 from icdesk.db.crosswalks.rows import Status
+from icdesk.engine.crosswalks.review.agreement import map_agreement
 from icdesk.engine.crosswalks.review.desk import Desk
-from icdesk.engine.review import agreement, team
+from icdesk.engine.review import kappa, team
 from icdesk.tui.widgets.dialogs import Menu
 from icdesk.tui.widgets.fields import FieldError, TextField
 from icdesk.tui.widgets.form import Form
@@ -15,8 +16,8 @@ def team_menu(desk: Desk) -> Menu:
     store, map_, order = desk.store, desk.map, desk.queue.order
     actions = {
         "adjudicate conflicts": lambda: desk.use_queue(Queue(order, frozenset([Status.CONFLICT]))),
-        "agreement": lambda: agreement.in_words(agreement.map_agreement(store, map_)),
-        "double review": lambda: double_review_form(store, map_, desk.reload),
+        "agreement": lambda: kappa.in_words(map_agreement(store, map_)),
+        "double review": lambda: double_review_form(store, map_, desk.user, desk.reload),
         "assign chapters": lambda: _assign_form(desk),
         "back to my queue": lambda: desk.use_queue(Queue(order)),
     }
@@ -34,8 +35,8 @@ def _assign_form(desk: Desk) -> Form:
             raise FieldError(user, "Name the person.")
         with chapters.checking():
             if numbers := chapters.text.replace(",", " ").split():
-                return team.assign(desk.store, desk.map, user.text, numbers)
-            return team.unassign(desk.store, desk.map, user.text)
+                return team.assign(desk.store, desk.map, user.text, numbers, by=desk.user)
+            return team.unassign(desk.store, desk.map, user.text, by=desk.user)
 
     assigned = teams.assignments(desk.store, desk.map)
     intro = " ".join(f"{name} has {', '.join(numbers)}." for name, numbers in assigned.items())

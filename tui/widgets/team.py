@@ -17,11 +17,13 @@ def notice_lines(notices: Iterable[str], width: int) -> Lines:
     return wrap(plain(text, "bold"), width, 2, label="team      ") if text else []
 
 
-def double_review_form(store: Store, work: Map | AnnotationSet, reload: Callable[[], None]) -> Form:
+def double_review_form(
+    store: Store, work: Map | AnnotationSet, user: str, reload: Callable[[], None]
+) -> Form:
     field = TextField("Share")
 
     def set_share() -> str:
-        outcome = team.review_twice(store, work, field.share)
+        outcome = team.review_twice(store, work, field.share, by=user)
         reload()
         return outcome
 

@@ -8,7 +8,7 @@ from icdesk.engine.charts.evaluate import evidence_profile, loaded_sets
 from icdesk.engine.charts.evaluate.loaded_sets import LoadedSet
 from icdesk.engine.charts.evaluate.matching import characters, overlap, size
 from icdesk.engine.charts.evaluate.report import Case, Cell, Report, ReportRow, ReportTable, counted
-from icdesk.engine.charts.formats.titles import Titles
+from icdesk.engine.charts.formats.titles import CodeTitles
 from icdesk.engine.charts.notes.leakage import shared_notes
 
 
@@ -92,7 +92,7 @@ def _description_tables(store: Store, loaded: LoadedSet) -> tuple[list[ReportTab
 
 
 def _titles(store: Store, loaded: LoadedSet) -> Mapping[str, str]:
-    titles = Titles(store, loaded.source)
+    titles = CodeTitles(store, loaded.source)
     codes = {f"{code.system} {code.code}": code for code in loaded.codes.values()}
     return {label: title for label, code in codes.items() if (title := titles.of(code))}
 

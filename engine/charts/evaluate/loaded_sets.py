@@ -50,7 +50,7 @@ class LoadedSet:
 
 def load_set(store: Store, corpus: str, label: str) -> LoadedSet:
     """The set named SET or CORPUS:SET, without its rejected codes."""
-    source = annotation_sets.labelled(store, label, notes.corpus_named(store, corpus))
+    source = annotation_sets.by_label(store, label, notes.corpus_named(store, corpus))
     by_note = annotation_sets.by_note(store, source)
     covered = [note for note_id in by_note if (note := notes.get(store, note_id))]
     codes = {

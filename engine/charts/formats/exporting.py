@@ -12,7 +12,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.charts.formats import evidence_csv, evidence_jsonl, mdace
 from icdesk.engine.charts.formats.exported_codes import ExportedCode, ExportedNote
-from icdesk.engine.charts.formats.titles import Titles
+from icdesk.engine.charts.formats.titles import CodeTitles
 
 
 class EvidenceFormat(StrEnum):
@@ -83,7 +83,7 @@ def _entries(
     statuses: Collection[CodeStatus],
     report: ExportReport,
 ) -> Iterator[ExportedNote]:
-    titles = Titles(store, annotation_set)
+    titles = CodeTitles(store, annotation_set)
     note_ids = inventory.covered(store, annotation_set).values()
     for note in filter(None, (notes.get(store, note_id) for note_id in note_ids)):
         annotations = [

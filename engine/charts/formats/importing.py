@@ -20,7 +20,7 @@ from icdesk.engine.charts.formats.evidence_csv import EvidenceColumns
 from icdesk.engine.charts.formats.evidence_merge import MergePlan, SignedCode
 from icdesk.engine.charts.formats.imported_codes import ImportedNote
 from icdesk.engine.charts.formats.reading import EvidenceReader, evidence_files
-from icdesk.engine.charts.formats.titles import Titles
+from icdesk.engine.charts.formats.titles import CodeTitles
 from icdesk.engine.charts.notes.importing import existing_corpus
 from icdesk.engine.charts.notes.labels import check_labels
 from icdesk.engine.charts.notes.reading import printable_name
@@ -132,7 +132,7 @@ def import_evidence(
     report.replaced, report.under_review = plan.replaced_notes, plan.under_review
     report.kept, report.kept_codes = len(plan.kept), plan.kept
     report.overwritten = plan.overwritten
-    _report_codes(Titles(store, annotation_set, named_sets), checked, report)
+    _report_codes(CodeTitles(store, annotation_set, named_sets), checked, report)
     return report
 
 
@@ -200,7 +200,9 @@ def _store_note(store: Store, corpus: Corpus, checked: CheckedNote) -> int:
     return known.id
 
 
-def _report_codes(titles: Titles, checked: Sequence[CheckedNote], report: EvidenceReport) -> None:
+def _report_codes(
+    titles: CodeTitles, checked: Sequence[CheckedNote], report: EvidenceReport
+) -> None:
     imported = [code.annotation for one in checked for code in one.codes]
     report.notes = len(checked)
     report.without_text = sum(not one.has_text for one in checked)

@@ -10,7 +10,7 @@ from icdesk.db.store import Store
 from icdesk.engine.codesets.systems import profile
 
 
-class Titles:
+class CodeTitles:
     def __init__(
         self, store: Store, annotation_set: AnnotationSet | None, added: Sequence[CodeSet] = ()
     ) -> None:

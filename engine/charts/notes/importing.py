@@ -118,7 +118,7 @@ def existing_corpus(store: Store, name: str) -> Corpus | None:
 def _notes_of_set(store: Store, corpus: str, label: str) -> Container[str]:
     """The names of the notes of the set SET in this corpus, or of the set CORPUS:SET."""
     default = None if ":" in label else notes.corpus_named(store, corpus)
-    return inventory.covered(store, annotation_sets.labelled(store, label, default))
+    return inventory.covered(store, annotation_sets.by_label(store, label, default))
 
 
 class _NoteImporter:

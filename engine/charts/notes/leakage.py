@@ -7,7 +7,7 @@ from icdesk.db.charts.annotations import Note
 
 
 @dataclass(frozen=True, slots=True)
-class Shared:
+class Leakage:
     notes: int
     charts: int
 
@@ -22,7 +22,7 @@ class Shared:
         )
 
 
-def shared_notes(training: Iterable[Note], test: Iterable[Note]) -> Shared:
+def shared_notes(training: Iterable[Note], test: Iterable[Note]) -> Leakage:
     """A note is shared if its text is, or its name where either lacks text."""
     training_notes = list(training)
     texts = {note.text for note in training_notes if note.text}
@@ -36,4 +36,4 @@ def shared_notes(training: Iterable[Note], test: Iterable[Note]) -> Shared:
         count += same
         if same or note.chart in charts:
             shared_charts.add(note.chart)
-    return Shared(count, len(shared_charts))
+    return Leakage(count, len(shared_charts))

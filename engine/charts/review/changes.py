@@ -7,7 +7,7 @@ from enum import StrEnum
 from icdesk.db.charts.annotations import Annotation, CodeStatus, CurrentAnnotation, Evidence, Span
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import now
-from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, Piece
+from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, EvidencePiece
 
 Edits = list[tuple[int, Annotation]]
 """Notes' ids, each with a code as it should now stand there."""
@@ -107,7 +107,7 @@ def marked(chart: CodedChart, code: ChartCode, note_id: int, span: Span, user: s
     return [(note_id, Annotation(*code.key, code.status, (new,), comment_id=comment_id))]
 
 
-def reshaped(piece: Piece, spans: Iterable[Span], user: str) -> Edits:
+def reshaped(piece: EvidencePiece, spans: Iterable[Span], user: str) -> Edits:
     """The piece with other spans. Without any, it is removed."""
     annotation, merged = piece.occurrence.annotation, joined(spans)
     others = [evidence for evidence in annotation.evidence if evidence != piece.evidence]

@@ -21,7 +21,7 @@ CodeKey = tuple[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class EvidencePiece:
     """One piece of evidence, and where it belongs."""
 
     occurrence: CurrentAnnotation
@@ -30,11 +30,6 @@ class Piece:
     @property
     def note_id(self) -> int:
         return self.occurrence.note_id
-
-    @property
-    def mention(self) -> CurrentAnnotation:
-        """The former name."""
-        return self.occurrence
 
 
 @dataclass(frozen=True)
@@ -64,9 +59,9 @@ class ChartCode:
         return next((one for one in self.occurrences if one.annotation.comment_id), self.lead)
 
     @cached_property
-    def pieces(self) -> list[Piece]:
+    def pieces(self) -> list[EvidencePiece]:
         return [
-            Piece(one, found)
+            EvidencePiece(one, found)
             for one in self.occurrences
             for found in sorted(one.annotation.evidence)
         ]
@@ -78,11 +73,6 @@ class CodedChart:
     occurrences: dict[tuple[int, CodeKey], CurrentAnnotation]
     """By note id and code."""
     blind_review: BlindReviewState
-
-    @property
-    def standing(self) -> BlindReviewState:
-        """The former name."""
-        return self.blind_review
 
     @property
     def name(self) -> str:
@@ -122,7 +112,7 @@ def load(
 ) -> CodedChart:
     """As the person may see it: under blind review, with their own drafts and nobody else's."""
     with store.snapshot():
-        blind_review = opinions.standing(store, annotation_set, notes)
+        blind_review = opinions.blind_review_state(store, annotation_set, notes)
         occurrences = [
             one for note in notes for one in annotation_sets.of_note(store, annotation_set, note.id)
         ]

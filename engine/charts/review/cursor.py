@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from icdesk.db.charts.annotations import Note, Span
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, Piece
+from icdesk.engine.charts.review.chart import ChartCode, CodedChart, CodeKey, EvidencePiece
 
 # A word keeps its combining accents, apostrophes, decimal marks and a final % or +.
 _LETTERS = r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*"
@@ -38,11 +38,11 @@ class ChartView:
         return self.chart.codes[self.cursor] if self.chart.codes else None
 
     @property
-    def piece(self) -> Piece | None:
+    def piece(self) -> EvidencePiece | None:
         return self._pieces[self.piece_index] if self._pieces else None
 
     @property
-    def _pieces(self) -> list[Piece]:
+    def _pieces(self) -> list[EvidencePiece]:
         return self.code.pieces if self.code else []
 
     @property
@@ -70,7 +70,7 @@ class ChartView:
             raise IcdeskError("This chart has no codes. Add one, or go to the next chart.")
         return self.code
 
-    def open_piece(self) -> Piece:
+    def open_piece(self) -> EvidencePiece:
         piece = self.piece
         if piece is None or piece.note_id != self.note.id:
             raise IcdeskError(

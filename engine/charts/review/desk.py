@@ -15,7 +15,7 @@ from icdesk.db.names import DeletedError
 from icdesk.db.store import Store
 from icdesk.engine.charts.review import blind, changes
 from icdesk.engine.charts.review.changes import Edits, Rejection
-from icdesk.engine.charts.review.chart import ChartCode, CodeKey, Piece
+from icdesk.engine.charts.review.chart import ChartCode, CodeKey, EvidencePiece
 from icdesk.engine.charts.review.excludes1 import CodeBook, Conflict
 from icdesk.engine.charts.review.navigation import ChartNavigator
 from icdesk.engine.charts.review.recording import ChartLog
@@ -162,7 +162,7 @@ class ChartDesk(ChartNavigator):
             raise IcdeskError("Nothing is selected. Start a selection first.")
         return span
 
-    def _reshape(self, kind: str, piece: Piece, spans: list[Span]) -> None:
+    def _reshape(self, kind: str, piece: EvidencePiece, spans: list[Span]) -> None:
         self._edit(kind, changes.reshaped(piece, spans, self.user))
         occurrence = piece.occurrence
         self.open_view().point_at(

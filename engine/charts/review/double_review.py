@@ -39,7 +39,7 @@ class DoubleReview:
         chart = notes_of_chart(store, annotation_set.corpus, note_id)
         if not chart:
             return
-        blind_review = opinions.standing(store, annotation_set, chart)
+        blind_review = opinions.blind_review_state(store, annotation_set, chart)
         has_drafts = any(
             opinions.drafts(store, annotation_set, id_) for id_ in blind_review.blind_notes
         )

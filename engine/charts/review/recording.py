@@ -117,7 +117,7 @@ class ChartLog:
             raise IcdeskError("Not saved: this note has been deleted. Go to the next chart.")
 
     def _blind_review_as_shown(self, chart: CodedChart) -> chart_opinions.BlindReviewState:
-        blind_review = chart_opinions.standing(self._store, self._set, chart.notes)
+        blind_review = chart_opinions.blind_review_state(self._store, self._set, chart.notes)
         if blind_review.blind_notes != chart.blind_review.blind_notes:
             turn = "begun" if blind_review.blind_notes - chart.blind_review.blind_notes else "ended"
             raise StaleRowError(f"Not saved: this chart's blind review has {turn}. Look again.")
@@ -128,7 +128,9 @@ class ChartLog:
         chart_notes = notes_of_chart(self._store, self._set.corpus, note_id)
         if not chart_notes:
             return False
-        return note_id in chart_opinions.standing(self._store, self._set, chart_notes).pairs
+        return (
+            note_id in chart_opinions.blind_review_state(self._store, self._set, chart_notes).pairs
+        )
 
     def _covered_notes(self, subjects: list[str]) -> list[int]:
         """Of the opinions that an action handed in or took back."""

@@ -52,7 +52,7 @@ def read_inputs(store: Store, options: SuggestOptions) -> RunInputs:
 def _given_codes(
     store: Store, corpus: Corpus, label: str, output_set: str
 ) -> dict[int, list[Annotation]]:
-    annotation_set = annotation_sets.labelled(store, label, corpus)
+    annotation_set = annotation_sets.by_label(store, label, corpus)
     if annotation_set.corpus != corpus or annotation_set.name == output_set:
         raise IcdeskError(f"--given must name a set of {corpus.name} other than --set.")
     return {
@@ -62,7 +62,7 @@ def _given_codes(
 
 
 def _latest_examples(store: Store, corpus: Corpus, label: str) -> list[NoteWithCodes]:
-    finished = confirmed_codes(store, annotation_sets.labelled(store, label, corpus))
+    finished = confirmed_codes(store, annotation_sets.by_label(store, label, corpus))
     return [
         (note, codes)
         for note_id, codes in list(finished.items())[-_MOST_EXAMPLES:]

@@ -10,7 +10,7 @@ import torch
 
 from icdesk.db.charts import models
 from icdesk.db.charts.annotations import Span
-from icdesk.db.charts.models import Model, Part
+from icdesk.db.charts.models import CheckpointPart, Model
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.charts.train.attribution import ForwardPass
@@ -111,10 +111,10 @@ class Coder:
     def stored(cls, store: Store, model: Model) -> Self:
         from transformers import AutoConfig, AutoModel
 
-        design = ModelDesign.loads(models.read(store, model, Part.DESIGN))
+        design = ModelDesign.loads(models.read(store, model, CheckpointPart.DESIGN))
         config = AutoConfig.for_model(**json.loads(design.encoder_config))
         coder = cls(design, AutoModel.from_config(config, **_LOADING_OPTIONS))
-        weights = safetensors.torch.load(models.read(store, model, Part.WEIGHTS))
+        weights = safetensors.torch.load(models.read(store, model, CheckpointPart.WEIGHTS))
         coder.network.load_state_dict(weights)
         return coder
 

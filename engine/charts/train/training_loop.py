@@ -4,7 +4,7 @@ import hashlib
 import time
 
 from icdesk.db.charts import models
-from icdesk.db.charts.models import Model, Part
+from icdesk.db.charts.models import CheckpointPart, Model
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.charts.train.coder import Coder
@@ -23,14 +23,17 @@ def run(store: Store, settings: TrainingSettings, data: TrainingData, progress: 
         return f"{model.name} is already trained with these settings and notes."
     trainer = Trainer(coder, settings, data.training)
     if model.step:
-        trainer.restore(models.read(store, model, Part.OPTIMIZER))
+        trainer.restore(models.read(store, model, CheckpointPart.OPTIMIZER))
     saved = time.monotonic()
     for step in range(model.step, trainer.steps):
         progress(f"training on {coder.device}", step, trainer.steps)
         trainer.run_step(step)
         ends_epoch = (step + 1) % trainer.steps_per_epoch == 0
         if ends_epoch or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            parts = {Part.WEIGHTS: trainer.weights(), Part.OPTIMIZER: trainer.state()}
+            parts = {
+                CheckpointPart.WEIGHTS: trainer.weights(),
+                CheckpointPart.OPTIMIZER: trainer.state(),
+            }
             models.checkpoint(store, model, step + 1, parts)
             saved = time.monotonic()
     validation = validate(coder, data.validation, progress)
@@ -60,7 +63,7 @@ def _resume_or_create(
             models.delete(store, model)
         note_ids = [note_id for note_id, _ in labels]
         model = models.add(store, settings.model, data.system, stored, fingerprint, note_ids)
-        models.checkpoint(store, model, 0, {Part.DESIGN: coder.design.dumps()})
+        models.checkpoint(store, model, 0, {CheckpointPart.DESIGN: coder.design.dumps()})
     return model, coder
 
 

@@ -13,8 +13,8 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.crosswalks.formats import table_writer
 from icdesk.engine.crosswalks.formats.editions import Edition, edition_of
-from icdesk.engine.crosswalks.formats.export_formats import MapFormat, format_module, format_of
-from icdesk.engine.crosswalks.formats.systems import uri_of
+from icdesk.engine.crosswalks.formats.registry import MapFormat, format_module, format_of
+from icdesk.engine.crosswalks.formats.system_names import uri_of
 from icdesk.engine.crosswalks.formats.writer import MapExport, Writer
 from icdesk.engine.files.output import write_csv
 from icdesk.engine.files.workbook import write_xlsx
@@ -33,9 +33,11 @@ class ExportSummary:
 
     @property
     def lines(self) -> list[str]:
+        progress = "Every row of the map is decided."
+        if self.undecided:
+            progress = f"Rows still undecided: {self.undecided:,} of {self.total:,}."
         return [
-            f"Exported {self.written:,} source codes as {self.format}. "
-            f"Nobody has decided {self.undecided:,} of the map's {self.total:,}.",
+            f"Exported {self.written:,} source codes as {self.format}. {progress}",
             *(f"{loss}: {count:,}." for loss, count in self.losses.items()),
             *self.remarks,
         ]

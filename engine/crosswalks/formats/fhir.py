@@ -15,7 +15,11 @@ from icdesk.db.errors import IcdeskError
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap
 from icdesk.engine.crosswalks.formats.remarks import Remark
-from icdesk.engine.crosswalks.formats.systems import NAMESPACE, parse_rows_of_given_systems, uri_of
+from icdesk.engine.crosswalks.formats.system_names import (
+    NAMESPACE,
+    parse_rows_of_given_systems,
+    uri_of,
+)
 from icdesk.engine.crosswalks.formats.table_rows import is_rejected
 from icdesk.engine.crosswalks.formats.table_writer import shared_columns
 from icdesk.engine.crosswalks.formats.writer import MapExport, Writer

@@ -16,7 +16,7 @@ from icdesk.db.store import Store, now
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
-from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.crosswalks.formats.reading import MapReading, read_map
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.crosswalks.formats.row_updates import (

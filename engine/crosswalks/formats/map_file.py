@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from icdesk.db.codesets.codes import System
-from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.files.members import Member
 from icdesk.engine.files.tables import Contents, Table, contents_of, table_in
 

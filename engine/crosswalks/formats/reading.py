@@ -17,11 +17,11 @@ from icdesk.engine.codesets.lookup import CodeLookup
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import table_reader
 from icdesk.engine.crosswalks.formats.code_checks import WrongSystemsError, check_fit, why_not_found
-from icdesk.engine.crosswalks.formats.export_formats import import_modules
-from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import FileRow, ParsedMap
 from icdesk.engine.crosswalks.formats.ranges import Ranges
+from icdesk.engine.crosswalks.formats.registry import import_modules
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.crosswalks.formats.unread_columns import column_account
 from icdesk.engine.files.columns import Account

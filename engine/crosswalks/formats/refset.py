@@ -7,7 +7,7 @@ from dataclasses import replace
 from icdesk.db.crosswalks.rows import Status
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
-from icdesk.engine.crosswalks.formats.systems import parse_rows_of_given_systems
+from icdesk.engine.crosswalks.formats.system_names import parse_rows_of_given_systems
 from icdesk.engine.crosswalks.formats.table_rows import count_in, unreadable
 from icdesk.engine.files.column_words import header_key, truth
 from icdesk.engine.files.tables import NoHeaderError, TableRow

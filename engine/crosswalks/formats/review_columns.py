@@ -8,7 +8,7 @@ from icdesk.db.crosswalks.rows import Status
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_name
 from icdesk.engine.codesets.notation import canonical
-from icdesk.engine.crosswalks.formats.links import ColumnRole
+from icdesk.engine.crosswalks.formats.column_roles import ColumnRole
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.remarks import Fault, Remark
 from icdesk.engine.crosswalks.formats.table_rows import (

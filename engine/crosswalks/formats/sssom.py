@@ -16,7 +16,7 @@ from icdesk.engine.crosswalks.formats.editions import Edition
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.remarks import Remark
-from icdesk.engine.crosswalks.formats.systems import (
+from icdesk.engine.crosswalks.formats.system_names import (
     NAMESPACE,
     is_reversed,
     parse_rows_of_given_systems,

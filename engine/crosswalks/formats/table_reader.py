@@ -7,11 +7,11 @@ from dataclasses import replace
 from icdesk.db.codesets.codes import System
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.systems import profile
-from icdesk.engine.crosswalks.formats.links import ColumnRole
+from icdesk.engine.crosswalks.formats.column_roles import ColumnRole
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.review_columns import reviewed_table
-from icdesk.engine.crosswalks.formats.systems import system_named
+from icdesk.engine.crosswalks.formats.system_names import system_named
 from icdesk.engine.crosswalks.formats.table_rows import parse_rows
 from icdesk.engine.crosswalks.formats.table_writer import MAP_COLUMNS
 from icdesk.engine.files.cell_artifacts import filled, whole

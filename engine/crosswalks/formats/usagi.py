@@ -8,7 +8,7 @@ from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats.map_file import MapFile
 from icdesk.engine.crosswalks.formats.parsed_map import ParsedMap, TableLayout
 from icdesk.engine.crosswalks.formats.remarks import Remark
-from icdesk.engine.crosswalks.formats.systems import parse_rows_of_given_systems
+from icdesk.engine.crosswalks.formats.system_names import parse_rows_of_given_systems
 from icdesk.engine.crosswalks.formats.table_rows import is_rejected, pair_in
 from icdesk.engine.files.cell_artifacts import filled, is_rounded, whole
 from icdesk.engine.files.column_words import header_key

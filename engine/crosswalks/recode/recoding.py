@@ -54,7 +54,7 @@ class Recoder:
     ) -> None:
         if not include_proposed and not maps.tally(store, map_).decided:
             raise IcdeskError(
-                f"Nobody has decided any row of {map_.name}. Review it, or add --include-proposed."
+                f"No row of {map_.name} is decided. Review it, or add --include-proposed."
             )
         self.source, self.many = map_.source, many
         self._store, self._map, self._mixed = store, map_, mixed

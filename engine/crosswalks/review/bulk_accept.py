@@ -259,7 +259,7 @@ def _report(desk: Desk, batch: Batch) -> BatchReport:
         return BatchReport(batch, BatchStage.OPEN, _check(desk, batch), 0)
     if batch.action_id is None:
         return BatchReport(batch, BatchStage.ABANDONED, batch.outcome, 0)
-    standing = batches.standing(desk.store, desk.map, batch)
+    standing = batches.still_accepted(desk.store, desk.map, batch)
     return BatchReport(
         batch, BatchStage.ACCEPTED if standing else BatchStage.TAKEN_BACK, batch.outcome, standing
     )

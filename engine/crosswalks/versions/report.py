@@ -13,8 +13,8 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.formats import row_updates
+from icdesk.engine.crosswalks.review.agreement import map_agreement
 from icdesk.engine.crosswalks.versions import checks
-from icdesk.engine.review.agreement import map_agreement
 
 Value = str | int | float | None
 
@@ -148,7 +148,7 @@ def _bulk(store: Store, map_: Map) -> Section:
         if check := batch.outcome:
             # Rounded down, an upper bound would no longer be one.
             bound = None if check.bound is None else Share(ceil(check.bound * 1000) / 1000)
-            standing = batches.standing(store, map_, batch)
+            standing = batches.still_accepted(store, map_, batch)
             stage = "accepted" if standing else "taken back"
             stage = stage if batch.action_id else "abandoned"
             sample = (check.reviewed, check.errors, bound)

@@ -14,7 +14,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog, releases
 from icdesk.engine.codesets.formats.icd10cm_conversion import read_conversions
-from icdesk.engine.codesets.releases import Fate, ReleaseDiff
+from icdesk.engine.codesets.releases import CodeChangeKind, ReleaseDiff
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.propose.run import MapRun
@@ -87,17 +87,17 @@ def upgrade(store: Store, old: Map, request: MapUpgrade, user: str) -> Upgraded:
         if run := _carry_run(store, old, new, user):
             maps.save_stored_proposals(store, new, run, plan.proposals)
         maps.add_rows(store, new, plan.states)
-        _carry_team(store, old, new)
+        _copy_team(store, old, new, user)
     return plan.outcome(request.name)
 
 
-def _carry_team(store: Store, old: Map, new: Map) -> None:
-    """A frozen version has no team of its own, so the map that it came from lends one."""
+def _copy_team(store: Store, old: Map, new: Map, user: str) -> None:
+    """A frozen version has no team of its own, so that of its working map is used."""
     working = lineage.working_map(store, old)
-    teams.set_double_share(store, new.scope, teams.double_share(store, working.scope))
-    for user, chapters in teams.assignments(store, working).items():
+    teams.set_double_share(store, new.scope, teams.double_share(store, working.scope), by=user)
+    for reviewer, chapters in teams.assignments(store, working).items():
         for chapter in chapters:
-            teams.assign(store, new, user, chapter)
+            teams.assign(store, new, reviewer, chapter, by=user)
 
 
 def _carry_run(store: Store, old: Map, new: Map, user: str) -> maps.Run | None:
@@ -154,7 +154,11 @@ class _Plan:
         has_headings = not profile(system).billable_only or any(
             not row.source.billable for row in rows
         )
-        ending = (Fate.RETIRED,) if has_headings else (Fate.RETIRED, Fate.SPLIT)
+        ending = (
+            (CodeChangeKind.RETIRED,)
+            if has_headings
+            else (CodeChangeKind.RETIRED, CodeChangeKind.SPLIT)
+        )
         ended = {code for code, change in sources.changes.items() if change.change in ending}
         self._rows = {row.source.value: row for row in rows}
         self._retired = [code for code in self._rows if code in ended]
@@ -225,7 +229,11 @@ def _new_sources(
     )
     for value, change in sources.changes.items():
         code = sources.after.get(value)
-        if code and change.change in (Fate.ADDED, Fate.MERGED) and _is_mappable(code, has_headings):
+        if (
+            code
+            and change.change in (CodeChangeKind.ADDED, CodeChangeKind.MERGED)
+            and _is_mappable(code, has_headings)
+        ):
             # A short list of codes does not grow. A new chapter joins a map of the whole system.
             size = sizes[code.chapter]
             covered = held[code.chapter] / size if size else held.total() / (sizes.total() or 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from icdesk.db.crosswalks.clusters import NO_EXTENSIONS
 from icdesk.db.crosswalks.entries import Entry, Relation, Target
 from icdesk.db.crosswalks.rows import Proposal, Row, RowState, Status
-from icdesk.engine.codesets.releases import CodeChange, Fate, ReleaseDiff
+from icdesk.engine.codesets.releases import CodeChange, CodeChangeKind, ReleaseDiff
 from icdesk.engine.crosswalks.review import blind, states
 from icdesk.engine.files.listing import on_one_line
 
@@ -114,14 +114,16 @@ def _without_relation(target: Target, code: str) -> Target:
 def _described(side: str, change: CodeChange) -> str:
     successors = on_one_line(change.successors, _MOST_CODES_NAMED)
     what = {
-        Fate.RETIRED: f"was retired for {successors}" if successors else "was retired",
-        Fate.SPLIT: f"was split into {successors}" if successors else "is no longer billable",
-        Fate.MERGED: "is no longer a heading",
-        Fate.NARROWED: f"lost cases to {successors}",
-        Fate.RETITLED: f'was retitled from "{change.old_title}"',
-        Fate.ADDED: "is new",
+        CodeChangeKind.RETIRED: f"was retired for {successors}" if successors else "was retired",
+        CodeChangeKind.SPLIT: f"was split into {successors}"
+        if successors
+        else "is no longer billable",
+        CodeChangeKind.MERGED: "is no longer a heading",
+        CodeChangeKind.NARROWED: f"lost cases to {successors}",
+        CodeChangeKind.RETITLED: f'was retitled from "{change.old_title}"',
+        CodeChangeKind.ADDED: "is new",
     }
     description = f"{side} {change.code} {what[change.change]}"
-    if change.old_title and change.change is Fate.NARROWED:
-        return f"{description} and {what[Fate.RETITLED]}"
+    if change.old_title and change.change is CodeChangeKind.NARROWED:
+        return f"{description} and {what[CodeChangeKind.RETITLED]}"
     return description

@@ -18,7 +18,7 @@ from icdesk.engine.charts.evaluate.evaluation import Evaluate, EvidenceEvaluatio
 from icdesk.engine.charts.evaluate.matching import EvidenceUnits, Match, match_type, overlap
 from icdesk.engine.charts.evaluate.meaning import MeaningQueue, MeaningVerdict, meaning_of
 from icdesk.engine.charts.formats.importing import import_evidence
-from icdesk.engine.charts.notes.leakage import Shared, shared_notes
+from icdesk.engine.charts.notes.leakage import Leakage, shared_notes
 from icdesk.engine.runtime import jobs
 from icdesk.engine.runtime.settings import cache_folder
 from tests.screens import reviewing
@@ -240,11 +240,11 @@ def test_comparison_against_gold_and_between_coders(ward):
 
 def test_leakage_goes_by_text_or_chart_and_not_by_a_coincidence_of_names():
     one = Note(1, "1", "1", "", "en", "Fever.")
-    assert shared_notes([one], [replace(one, text="Cough.")]) == Shared(0, 0)
-    assert shared_notes([one], [replace(one, name="2", chart="2")]) == Shared(1, 1)
-    assert shared_notes([one], [replace(one, text=None)]) == Shared(1, 1)
+    assert shared_notes([one], [replace(one, text="Cough.")]) == Leakage(0, 0)
+    assert shared_notes([one], [replace(one, name="2", chart="2")]) == Leakage(1, 1)
+    assert shared_notes([one], [replace(one, text=None)]) == Leakage(1, 1)
     sibling = Note(2, "2", "stay", "", "en", "Cough.")
-    assert shared_notes([replace(one, chart="stay")], [sibling]) == Shared(0, 1)
+    assert shared_notes([replace(one, chart="stay")], [sibling]) == Leakage(0, 1)
 
 
 def test_suggest_and_evaluate_warn_of_leakage(ward, icdesk):
@@ -285,7 +285,7 @@ def test_a_verdict_holds_offsets_only_and_lapses_with_the_evidence(ward):
 
 async def test_a_cell_opens_its_cases_and_a_person_confirms_the_no_matches(ward):
     async with reviewing(ward, None) as person:
-        await person.press("m enter enter ] ] j j enter")
+        await person.press("m enter ] ] j j enter")
         assert "Has «dental caries» [/b] \ufffd[31m" in person.sees
         assert "dental «caries»" in person.sees
         await person.press("q [ [ [ c y")
@@ -298,7 +298,7 @@ async def test_a_cell_opens_its_cases_and_a_person_confirms_the_no_matches(ward)
 
 async def test_the_screen_leaves_sbert_to_a_background_job(ward):
     async with reviewing(ward, None) as person:
-        await person.press("m enter enter [ s")
+        await person.press("m enter [ s")
         (name,) = jobs.watch(ward)
         jobs.wait(ward, name, lambda job: None)
         person.app.page.poll()
@@ -307,9 +307,7 @@ async def test_the_screen_leaves_sbert_to_a_background_job(ward):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (30, 8)])
-@pytest.mark.parametrize(
-    "presses", ["enter enter", "j enter", "j j enter enter", "j j j j enter enter"]
-)
+@pytest.mark.parametrize("presses", ["enter", "right enter", "right right enter", "left enter"])
 async def test_every_report_opens_from_the_home_screen(ward, presses, size):
     async with reviewing(ward, None, size=size) as person:
         await person.press(f"m {presses}")

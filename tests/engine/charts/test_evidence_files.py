@@ -38,14 +38,16 @@ def load(store, icdesk):
 
 
 def codes(store, label="c:s"):
-    found = annotation_sets.each_coded(store, annotation_sets.labelled(store, label))
+    found = annotation_sets.each_annotation(store, annotation_sets.by_label(store, label))
     return {coded.annotation.code: coded.annotation for coded in found}
 
 
 def decide(store, code, **changes):
-    annotation_set = annotation_sets.labelled(store, "c:s")
+    annotation_set = annotation_sets.by_label(store, "c:s")
     coded = next(
-        c for c in annotation_sets.each_coded(store, annotation_set) if c.annotation.code == code
+        c
+        for c in annotation_sets.each_annotation(store, annotation_set)
+        if c.annotation.code == code
     )
     after = replace(coded.annotation, decided_by="ana", decided_at="2024-01-01", **changes)
     log.record(

@@ -40,7 +40,7 @@ def load(store, icdesk):
 
 
 def the_set(store):
-    return annotation_sets.labelled(store, "c:s")
+    return annotation_sets.by_label(store, "c:s")
 
 
 def rows(store):
@@ -49,7 +49,7 @@ def rows(store):
 
 
 def statuses(store):
-    found = annotation_sets.each_coded(store, the_set(store))
+    found = annotation_sets.each_annotation(store, the_set(store))
     return {coded.annotation.code: coded.annotation.status for coded in found}
 
 
@@ -138,7 +138,7 @@ def test_a_dry_run_makes_no_set_note_or_comment(store, load):
 @pytest.mark.parametrize("stage", ["drawn", "drafted", "handed in", "conflict"])
 def test_an_import_never_settles_a_chart_under_double_review(store, load, stage):
     load("note_id,code,status\na,B20,suggested\n")
-    team.review_twice(store, the_set(store), 1)
+    team.review_twice(store, the_set(store), 1, by="lead")
     if stage != "drawn":
         first = desk(store, "ben")
         first.agree()
@@ -183,7 +183,7 @@ def test_suggestions_stop_at_codes_imported_since_they_began(store, load):
 
 def test_suggestions_leave_a_chart_whose_blind_review_has_begun(store, load):
     run.run(store, Suggest("c", "new", "s", paraphrases=False), lambda *_: None)
-    team.review_twice(store, the_set(store), 1)
+    team.review_twice(store, the_set(store), 1, by="lead")
     desk(store, "ben").agree()
     before = rows(store)
     told = run.run(store, Suggest("c", "old", "s", paraphrases=False), lambda *_: None)

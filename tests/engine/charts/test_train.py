@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from icdesk.db.charts import annotation_sets, models, notes
 from icdesk.db.charts.annotations import Note
-from icdesk.db.charts.models import Part
+from icdesk.db.charts.models import CheckpointPart
 from icdesk.db.store import Store
 from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.engine.charts.train import attribution
@@ -60,7 +60,7 @@ def coder(store):
 
 
 def stored(store, label):
-    by_note = annotation_sets.by_note(store, annotation_sets.labelled(store, label))
+    by_note = annotation_sets.by_note(store, annotation_sets.by_label(store, label))
     return {(notes.get(store, n).name, a.code): a for n, coded in by_note.items() for a in coded}
 
 
@@ -200,7 +200,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(store, encoder, monkeypatch, 
     assert f"Resumed at step {stop}" in replace(whole, model="cut").execute(store, "ana", silent)
     replace(whole, model="reseeded", seed=1).execute(store, "ana", silent)
     first, second, third = (
-        models.read(store, models.named(store, name), Part.WEIGHTS)
+        models.read(store, models.named(store, name), CheckpointPart.WEIGHTS)
         for name in ("whole", "cut", "reseeded")
     )
     assert first == second != third
@@ -238,7 +238,7 @@ def test_as_a_source_a_model_adds_codes_and_never_overrides_a_negation(store, ic
 
 
 def test_a_model_alone_scores_given_codes_that_it_does_not_predict(store):
-    annotation_set = annotation_sets.labelled(store, "bare:gold")
+    annotation_set = annotation_sets.by_label(store, "bare:gold")
     note_id = notes.add(
         store, annotation_set.corpus, Note(0, "x", "x", "", "en", " ".join(planted.FILLER))
     )
@@ -255,7 +255,7 @@ def test_erasing_a_note_names_its_models_which_can_be_erased(store, icdesk):
     assert "tiny" not in icdesk("notes", "delete", "unseen", "n1").err
     assert "'tiny' was trained on erased notes" in icdesk("notes", "delete", "taught", "n1").err
     assert json.loads(icdesk("evidence", "models", "--json").out)[0]["erased_notes"] == 1
-    trace = models.read(store, models.named(store, "tiny"), Part.WEIGHTS)[-5000:][:32]
+    trace = models.read(store, models.named(store, "tiny"), CheckpointPart.WEIGHTS)[-5000:][:32]
     assert trace in b"".join(path.read_bytes() for path in store.path.parent.iterdir())
     assert icdesk("evidence", "delete-model", "tiny").code == 0
     assert trace not in b"".join(path.read_bytes() for path in store.path.parent.iterdir())

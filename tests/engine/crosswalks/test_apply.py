@@ -114,7 +114,7 @@ def test_an_accented_header_asks_for_the_encoding(apply):
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = Path(__file__).parents[3] / "docs/python.md"
+    page = Path(__file__).parents[3] / "docs/reference/python.md"
     result = doctest.testfile(str(page), module_relative=False)
     assert (result.failed, result.attempted > 15) == (0, True)
 
@@ -122,7 +122,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 async def test_recoding_by_keyboard(apply, store, tmp_path):
     (tmp_path / "d").write_text("id,a,b\n1,52107,0010\n")
     async with reviewing(store, None) as person:
-        await person.press("v pagedown k k k enter d enter ctrl+u a , space b enter j enter enter")
+        await person.press("v pagedown k k k enter d tab ctrl+u a , space b tab right enter")
         assert "Cells: 1 several, 1 mapped." in person.sees
     rows = (tmp_path / "d-recoded.csv").read_text().splitlines()
     assert rows[1] == "1,52107,0010,K02.61,several,A00.0,mapped"

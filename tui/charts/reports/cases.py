@@ -9,7 +9,7 @@ from icdesk.db.charts.annotations import Evidence
 from icdesk.db.store import Store
 from icdesk.engine.charts.evaluate.meaning import MeaningQueue, MeaningVerdict, meaning_of
 from icdesk.engine.charts.evaluate.report import Case, CaseSide
-from icdesk.engine.charts.formats.titles import Titles
+from icdesk.engine.charts.formats.titles import CodeTitles
 from icdesk.tui.widgets.dialogs import BACK, HELP
 from icdesk.tui.widgets.keys import Key, cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, plain, rule, wrap
@@ -42,7 +42,7 @@ class CasesPage(Page):
     def summary(self, width: int) -> Lines:
         case = self._cases[self.place]
         given = ((side.source, side.annotation) for side in case.sides if side.annotation)
-        titles = (Titles(self._store, source).of(code) for source, code in given)
+        titles = (CodeTitles(self._store, source).of(code) for source, code in given)
         return [
             *wrap(f"{case.label} {next(filter(None, titles), '')}", width, 2, label="code "),
             *wrap(f"{case.note.name}  {case.note.category}", width, 1, label="note "),

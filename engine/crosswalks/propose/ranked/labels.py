@@ -7,7 +7,7 @@ import numpy as np
 
 from icdesk.db.codesets.codes import Code
 from icdesk.db.crosswalks.entries import Entry
-from icdesk.engine.codesets.variants import closest
+from icdesk.engine.codesets.variants import closest_variant
 from icdesk.engine.crosswalks.propose.ranked.entry_options import best_rows
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats
 from icdesk.engine.crosswalks.propose.ranked.nodes import Node
@@ -63,7 +63,7 @@ def label_pairs(space: VectorSpace, pairs: Pairs, entries: Mapping[str, Entry]) 
             members = targets[pairs.targets[row]].members
             if any(code.value in right for code in members):
                 labels.belongs[row] = True
-                labels.is_right[row] = closest(members, source).value in right
+                labels.is_right[row] = closest_variant(members, source).value in right
     return labels
 
 

@@ -44,7 +44,7 @@ def source_nodes(side: Side, target_system: System) -> list[Node]:
         stem = nodes[places[code.value]]
         texts: tuple[str, ...] = ()
         if variants.has_seventh_character(system, code) and target_system is not system:
-            texts = variants.restated(code, _titles_above(nodes, stem))
+            texts = variants.episode_search_texts(code, _titles_above(nodes, stem))
         title = variants.title_to_rank(system, code, stem.code, by_value)
         if texts:
             terms = [Term(code.value, TermKind.INCLUSION, text) for text in texts[1:]]

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from icdesk.db.codesets.codes import Code, System
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.crosswalks.rows import Candidate, Proposal
-from icdesk.engine.codesets.variants import closest
+from icdesk.engine.codesets.variants import closest_variant
 from icdesk.engine.crosswalks.propose.options import Granularity, Method
 from icdesk.engine.crosswalks.propose.problem import CANDIDATES_KEPT, CONFIDENCE_DIGITS, Problem
 from icdesk.engine.crosswalks.propose.ranked import features
@@ -115,7 +115,7 @@ class RankedProposer:
             explained = {row: reasons(space, pairs, row) for row in rows[:_CANDIDATES_EXPLAINED]}
             confidence = round(float(exact[number]), CONFIDENCE_DIGITS)
             for source in sources:
-                codes = [closest(target.members, source) for target in targets]
+                codes = [closest_variant(target.members, source) for target in targets]
                 candidates = tuple(
                     Candidate(
                         code.value,

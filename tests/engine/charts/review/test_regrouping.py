@@ -186,7 +186,11 @@ def test_enter_is_refused_where_neither_coder_accepted_the_code(store, annotatio
 
 @pytest.mark.parametrize("change", ["", "cover>", "cover>B", "early>A"])
 def test_opinions_of_format_15_are_kept_and_lost_ones_restored(tmp_path, change):
-    with samples.earlier_release(15), Store(tmp_path / "old.db", create=True) as store:
+    with (
+        samples.earlier_release(15),
+        Store(tmp_path / "old.db", create=True) as store,
+        samples.language_columns(store),
+    ):
         samples.add_sets(store)
         annotation_set = add_charts(store)
         store.execute("INSERT INTO double_reviews VALUES (?, 1)", [annotation_set.scope])

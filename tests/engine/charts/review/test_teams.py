@@ -27,7 +27,7 @@ def annotation_set(store):
 
 @pytest.fixture
 def twice(store, annotation_set):
-    team.review_twice(store, annotation_set, 1)
+    team.review_twice(store, annotation_set, 1, by="lead")
     return annotation_set
 
 
@@ -186,7 +186,7 @@ async def test_a_third_coder_is_told_when_two_others_finish_first(store, twice):
 def test_a_chart_that_someone_worked_on_is_not_drawn(store, annotation_set):
     ana = ChartDesk(store, annotation_set, "ana")
     ana.agree()
-    team.review_twice(store, annotation_set, 1)
+    team.review_twice(store, annotation_set, 1, by="lead")
     ana.agree()
     assert (at(ana), ana.owes_opinion) == ("B", True)
     assert queues.tally(store, annotation_set).decided == 5
@@ -202,7 +202,7 @@ def test_a_share_of_an_empty_set_is_handed_to_each_of_two_coders(store):
             notes.add(
                 store, corpus, Note(0, str(number), f"c{number // 2}", "", "en", "Synthetic.")
             )
-    team.review_twice(store, annotation_set, 0.2)
+    team.review_twice(store, annotation_set, 0.2, by="lead")
     seen = {"ana": [], "ben": [], "cho": []}
     for user, charts in seen.items():
         [desk] = seated(store, annotation_set, user)

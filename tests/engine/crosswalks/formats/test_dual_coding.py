@@ -108,7 +108,7 @@ def test_a_pair_is_two_codes_with_the_same_evidence(store, file, format):
     code_sets.add_set(store, "who", WHO)
     import_notes(store, "c", [file("Typhoid meningitis", "n.txt")])
     import_evidence(store, "c", file(EVIDENCE[format]), "s", ["who"])
-    found = annotation_sets.each_coded(store, annotation_sets.labelled(store, "c:s"))
+    found = annotation_sets.each_annotation(store, annotation_sets.by_label(store, "c:s"))
     assert [(c.annotation.code, c.annotation.evidence[0].spans) for c in found] == [
         ("A01.0", ((0, 7),)),
         ("G01", ((0, 7),)),

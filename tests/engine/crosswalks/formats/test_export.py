@@ -60,7 +60,7 @@ def test_a_formula_is_exported_as_text(icdesk, desk, comment):
 def test_the_export_says_how_much_is_undecided(icdesk, desk, tmp_path):
     desk.accept()
     outcome = icdesk("map", "export", "sample", "-o", "out.csv")
-    assert (outcome.out, "Nobody has decided 4" in outcome.err) == ("", True)
+    assert (outcome.out, "Rows still undecided: 4" in outcome.err) == ("", True)
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 6
 
 
@@ -68,7 +68,7 @@ async def test_the_screen_exports_another_format(store, desk, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     desk.accept()
     async with reviewing(store) as person:
-        await person.press("e enter j j enter enter")
+        await person.press("e g enter")
         assert "A GEM holds no titles" in person.sees
     assert (tmp_path / "sample-gem.txt").read_text() == "52107 K0261   10000\n"
 

@@ -89,7 +89,7 @@ def test_a_round_trip_keeps_every_field(export, icdesk, store, name):
 def test_an_export_changes_nothing_in_its_own_map_and_repeats_exactly(export, icdesk, name):
     path, told = export(name)
     first = path.read_bytes()
-    assert "Nobody has decided 2 of the map's 6" in told
+    assert "Rows still undecided: 2 of 6" in told
     told = icdesk("map", "import", "sample", name, *SETS, "--as", "decisions", "--overwrite").err
     assert told.strip().endswith("already the same.")
     assert ";" not in told

@@ -167,26 +167,27 @@ async def test_the_screen_previews_before_it_imports(store, desk, tmp_path, monk
     desk.accept()
     async with reviewing(store, None) as person:
 
-        async def preview(text, choices="enter"):
+        async def preview(text, choices=""):
             (tmp_path / "in.csv").write_text(text)
             await person.press("i")
             await person.type("in.csv")
-            await person.press(f"enter {choices}")
+            await person.press(f"{choices} enter")
 
         await preview(f"{TABLE}540.9,[/b]\n")
         assert "line 5: the target '[/b]'" in person.sees
-        await person.press("q")
+        await person.press("q escape")
         await preview(TABLE)
         assert "1 kept" in person.sees
         (tmp_path / "in.csv").write_text(TABLE.replace("B20", "A00.0"))
         await person.press("enter")
         assert "changed since the preview" in person.sees
+        await person.press("escape")
         assert maps.tally(store, desk.map).decided == 1
         await preview(TABLE)
         await person.press("o enter")
         assert "1 overwritten" in person.sees
         assert str(states(store)["521.07"].entry) == "K02.62"
-        await preview(TABLE, "j enter enter j enter j enter enter enter")
+        await preview(TABLE, "tab right tab tab tab right enter")
         assert "in  old > new  reference, 3 rows" in person.sees
 
 

@@ -6,7 +6,7 @@ import pytest
 from icdesk.db.codesets.codes import Classification, Code, Kind, System
 from icdesk.db.crosswalks.entries import Entry, Target
 from icdesk.db.errors import IcdeskError
-from icdesk.engine.crosswalks.formats.links import ColumnChoices
+from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.crosswalks.formats.reading import read_map
 from tests.samples import NEW, OLD
 

@@ -140,7 +140,7 @@ def test_a_rejection_flags_a_decision_only_when_asked(bring, store, desk):
 
 
 def test_no_import_settles_a_double_review(bring, store, map_):
-    team.review_twice(store, map_, 1)
+    team.review_twice(store, map_, 1, by="lead")
     Desk(store, map_, "ana").accept()
     before = states(store)
     summary = bring("from,to\n521.07,K02.62\n042,B20\n521,B20\n", "--overwrite").err
@@ -166,9 +166,9 @@ async def test_the_screen_reads_and_waives_columns(store, map_, tmp_path, monkey
     async with reviewing(store, None) as person:
         await person.press("i")
         await person.type("in.csv")
-        await person.press("enter enter")
+        await person.press("enter")
         assert "Also: holds codes" in person.sees
-        await person.press("r enter enter w")
+        await person.press("r enter w")
         assert "Columns ignored as asked: column 4" in person.sees
         await person.press("enter")
     assert str(states(store)["521.07"].entry) == "K02.61 and K02.62"

@@ -143,9 +143,9 @@ def test_bad_options_change_nothing(icdesk, desk, options, message):
 
 async def test_bulk_accept_by_keyboard(store, desk):
     async with reviewing(store) as person:
-        await person.press("B backspace backspace 6 enter")
+        await person.press("B backspace backspace 6 tab ctrl+u 2 enter")
         assert "4 of 5 undecided" in person.sees
-        await person.press("enter 2 enter")
+        await person.press("enter")
         assert "sample of 2" in person.sees
         await person.press("enter B")
         assert "1 of 2 decided" in person.sees

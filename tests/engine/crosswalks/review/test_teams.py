@@ -48,7 +48,7 @@ def decide(store, map_, user, number, source="521.07"):
 
 @pytest.fixture
 def twice(store, map_):
-    team.review_twice(store, map_, 1)
+    team.review_twice(store, map_, 1, by="lead")
     return map_
 
 
@@ -179,7 +179,7 @@ def test_a_share_is_drawn_evenly_and_grows_without_losing_rows():
 
 def test_bulk_accept_leaves_rows_that_need_two_opinions(store):
     map_ = samples.add_map(store, calibrated=True)
-    team.review_twice(store, map_, 1)
+    team.review_twice(store, map_, 1, by="lead")
     with pytest.raises(IcdeskError, match="two opinions"):
         bulk_accept.preview(Desk(store, map_, "ana"), 0.5)
 
@@ -276,7 +276,7 @@ async def test_enter_on_a_conflict_stores_only_what_somebody_chose(
 
 async def test_the_team_menu_sets_the_share_and_assigns_chapters(store, map_):
     async with reviewing(store) as ana:
-        await ana.press("T j j enter 2 0 % enter T j j j enter b e n enter 1 , 9 enter")
+        await ana.press("T j j enter 2 0 % enter T j j j enter b e n tab 1 , 9 enter")
     assert teams.double_share(store, map_.scope) == 0.2
     assert teams.assignments(store, map_) == {"ben": ["1", "9"]}
 
@@ -329,4 +329,4 @@ def test_a_comment_or_a_name_past_its_limit_is_refused(store, desk):
     with pytest.raises(IcdeskError, match="limit"):
         desk.comment("x" * (limits.MAX_COMMENT_CHARACTERS + 1))
     with pytest.raises(IcdeskError, match="limit"):
-        team.assign(store, desk.map, "x" * (limits.MAX_NAME_CHARACTERS + 1), ["9"])
+        team.assign(store, desk.map, "x" * (limits.MAX_NAME_CHARACTERS + 1), ["9"], by="lead")

@@ -52,7 +52,7 @@ def test_progress_by_rows_and_by_usage(icdesk, report, desk):
 def test_reviewers_and_agreement(icdesk, tmp_path, monkeypatch, report, store, desk):
     monkeypatch.setenv("ICDESK_USER", "cy")
     import_(icdesk, tmp_path, "sample", "042 NoDx 11000\n0010 A000 00000\n")
-    teams.set_double_share(store, desk.map.scope, 1)
+    teams.set_double_share(store, desk.map.scope, 1, by="lead")
     for user, second in (("ana", 1), ("ben", 2)):
         own = Desk(store, desk.map, user)
         for source, number in (("521.07", 1), ("521.06", second)):
@@ -155,8 +155,8 @@ async def test_the_report_by_keyboard(store, map_, tmp_path, monkeypatch, width)
         await person.press("v enter")
         assert "accepted  1     20.0%  73.0%" in person.sees
         assert "\n[/b]" in person.sees
-        await person.press("q v j enter enter enter")
+        await person.press("q v j enter enter")
         assert (tmp_path / "sample.html").read_text() == "earlier"
-        await person.press("v j enter enter j enter")
+        await person.press("tab right enter")
     assert "Decided: 1 of 5 rows" in (tmp_path / "sample.html").read_text()
     assert maps.all_maps(store) == [map_]

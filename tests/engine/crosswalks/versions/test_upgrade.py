@@ -150,8 +150,8 @@ def test_none_in_scope_never_becomes_a_no_map(store):
 
 
 def test_untouched_proposals_and_the_team_are_carried_from_a_frozen_version(store, map_):
-    teams.set_double_share(store, map_.scope, 0.2)
-    teams.assign(store, map_, "ben", "9")
+    teams.set_double_share(store, map_.scope, 0.2, by="lead")
+    teams.assign(store, map_, "ben", "9", by="lead")
     run = maps.last_run(store, map_)
     maps.save_proposals(store, map_, run, {"521.06": samples.proposal(0.6, ["K02.51", "B20"])})
     frozen = versions.freeze(store, map_, "v1", "ana")
@@ -169,7 +169,7 @@ def test_untouched_proposals_and_the_team_are_carried_from_a_frozen_version(stor
 
 
 def test_opinions_are_carried_unless_touched_and_stay_blind(store, map_):
-    teams.set_double_share(store, map_.scope, 1)
+    teams.set_double_share(store, map_.scope, 1, by="lead")
     picks = {
         "ana": {"521.07": 1, "521.06": 1, "540.9": 1, "042": 2},
         "ben": {"521.07": 2, "042": 1},
@@ -227,11 +227,11 @@ async def test_upgrading_and_settling_by_keyboard(store, map_, tmp_path):
     decide(store, map_, dict.fromkeys(samples.PROPOSED.keys() - {"540.9"}, Entry()))
     decide(store, map_, {"540.9": Entry.any_of(["K35.80"])})
     async with reviewing(store, None) as person:
-        await person.press("v j j j j enter enter")
+        await person.press("v j j j j enter tab")
         await person.type(str(tmp_path / "table.csv"))
         await person.press("enter")
         assert "narrowed  K02.62" in person.sees
-        await person.press("q v j j j j j enter enter enter enter")
+        await person.press("q v j j j j j enter enter")
         assert (
             "Made sample-newer. Decisions carried over: 4. Touched rows flagged: 1." in person.sees
         )

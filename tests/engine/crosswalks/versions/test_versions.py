@@ -144,9 +144,9 @@ def test_the_log_keeps_undone_work_and_guards_formulas(icdesk, desk, frozen):
 
 
 def test_the_log_withholds_an_opinion_until_there_is_a_second(icdesk, store, desk):
-    teams.set_double_share(store, desk.map.scope, 1)
+    teams.set_double_share(store, desk.map.scope, 1, by="lead")
     desk.no_map()
-    [line] = log_of(icdesk)
+    [line] = log_of(icdesk)[1:]
     assert [line[c] for c in ("kind", "code", "status", "after")] == [
         "blind review",
         "521.07",
@@ -154,7 +154,7 @@ def test_the_log_withholds_an_opinion_until_there_is_a_second(icdesk, store, des
         "",
     ]
     Desk(store, desk.map, "ben").accept()
-    assert [(x["user"], x["kind"], x["status"]) for x in log_of(icdesk)] == [
+    assert [(x["user"], x["kind"], x["status"]) for x in log_of(icdesk)[1:]] == [
         ("ana", "no map", "no_map"),
         ("ben", "accept", "conflict"),
     ]
@@ -174,7 +174,7 @@ def test_a_sets_log_names_notes_until_they_are_erased(icdesk, store):
 
 def test_the_log_withholds_a_chart_until_two_have_handed_it_in(icdesk, store):
     annotation_set = charts.add_ward(store)
-    teams.set_double_share(store, annotation_set.scope, 1)
+    teams.set_double_share(store, annotation_set.scope, 1, by="lead")
 
     def hand_in(user):
         desk = ChartDesk(store, annotation_set, user)
@@ -184,10 +184,10 @@ def test_the_log_withholds_a_chart_until_two_have_handed_it_in(icdesk, store):
         desk.hand_in()
 
     hand_in("ana")
-    assert {line["kind"] for line in log_of(icdesk)} == {"blind review"}
+    assert {line["kind"] for line in log_of(icdesk)} == {"double review", "blind review"}
     assert "B20" not in icdesk("audit", "-o", "-").out
     hand_in("ben")
-    line = log_of(icdesk)[0]
+    line = log_of(icdesk)[1]
     assert [line[c] for c in ("kind", "code", "status")] == ["agree", "B20", "accepted"]
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from icdesk.db.waiting import is_locked
+from icdesk.db.files.waiting import is_locked
 
 DAMAGED = "it fails SQLite's integrity check"
 

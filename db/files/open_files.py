@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from icdesk.db import wal
+from icdesk.db.files import wal
 
 
 class Loss(Enum):

@@ -6,9 +6,9 @@ import sqlite3
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from icdesk.db import integrity, location, sqlite_version, wal
 from icdesk.db.errors import IcdeskError
-from icdesk.db.waiting import Waiter, is_locked
+from icdesk.db.files import integrity, location, sqlite_version, wal
+from icdesk.db.files.waiting import Waiter, is_locked
 
 
 def check_paths(backup: Path, database: Path) -> None:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from icdesk.db import integrity
 from icdesk.db.errors import IcdeskError
-from icdesk.db.waiting import Waiter
+from icdesk.db.files import integrity
+from icdesk.db.files.waiting import Waiter
 
 _HEADER_BYTES = 20
 _HEADER_END_IN_WAL_MODE = b"\2\2"

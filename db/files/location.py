@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
-from icdesk.db import wal
 from icdesk.db.errors import IcdeskError
+from icdesk.db.files import wal
+from icdesk.db.files.waiting import Waiter
 from icdesk.db.migrations import STEPS
-from icdesk.db.waiting import Waiter
 
 APPLICATION_ID = int.from_bytes(b"ICDK")
 

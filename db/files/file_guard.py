@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from icdesk.db import integrity, wal
 from icdesk.db.errors import IcdeskError
-from icdesk.db.location import claim_dated_name
-from icdesk.db.open_files import Loss, OpenFiles
-from icdesk.db.waiting import Waiter
+from icdesk.db.files import integrity, wal
+from icdesk.db.files.location import claim_dated_name
+from icdesk.db.files.open_files import Loss, OpenFiles
+from icdesk.db.files.waiting import Waiter
 
 
 class FileGuard:
