@@ -31,6 +31,8 @@ Level = Annotated[
     typer.Option(help="Which codes. Default: billable in US sets and ICD-11 targets, else any."),
 ]
 
+_FORMAT_ENDINGS = ", ".join(f"{format_.suffixes[0]} ({format_})" for format_ in MapFormat)
+
 
 @command(app, "run", "map run lungs --source icd9cm --target icd10cm --source-chapter 8")
 def run(
@@ -117,7 +119,7 @@ def export(
     output: Output,
     format: Annotated[
         MapFormat | None,
-        typer.Option(help="Default: by the ending: .csv, .xlsx, .txt (gem), .tsv (sssom), .json."),
+        typer.Option(help=f"Default: by the ending: {_FORMAT_ENDINGS}."),
     ] = None,
     status: Annotated[
         list[str] | None,

@@ -11,7 +11,7 @@ from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks import map_names
 from icdesk.engine.crosswalks.formats import exporting
 from icdesk.engine.crosswalks.formats.exporting import ExportSummary
-from icdesk.engine.crosswalks.formats.registry import BY_SUFFIX
+from icdesk.engine.crosswalks.formats.registry import BY_SUFFIX, MapFormat
 from icdesk.engine.crosswalks.formats.statuses import STATUS_GROUPS
 from icdesk.engine.crosswalks.propose.options import Method, job_name
 from icdesk.engine.crosswalks.propose.run import MapRun
@@ -27,14 +27,10 @@ _METHODS = {
     "ranked: titles, synonyms and the hierarchy": Method.RANKED,
     "titles: the nearest title alone": Method.TITLES,
 }
-# Each format's ending for the file's name. The suffix of the name decides what is written.
-_FORMATS = {
-    "CSV": ".csv",
-    "Excel workbook": ".xlsx",
-    "GEM": "-gem.txt",
-    "SSSOM": ".sssom.tsv",
-    "FHIR ConceptMap": ".json",
-}
+# Labels and file endings that are not simply the format's name in capitals and its first suffix.
+_LABELS = {MapFormat.XLSX: "Excel workbook", MapFormat.FHIR: "FHIR ConceptMap"}
+_ENDINGS = {MapFormat.GEM: "-gem.txt", MapFormat.SSSOM: ".sssom.tsv"}
+_FORMATS = {_LABELS.get(format_, format_.upper()): format_ for format_ in MapFormat}
 _CONTENTS = {"the map": None, "the first 3 candidates": 3, "the first 10 candidates": 10}
 
 
@@ -87,19 +83,20 @@ def new_map_task(page: Page, name: str, make: Callable[[Store], object]) -> Slow
 
 
 def export_form(map_: Map) -> Form:
-    ending = Choice("Format", _FORMATS)
+    chosen = Choice("Format", _FORMATS)
     rows = Choice("Rows", STATUS_GROUPS | {"all": None})
     candidates = Choice("Contents", _CONTENTS)
 
     def default_name() -> str:
-        return map_.name + ("-candidates" if candidates.value else "") + ending.value
+        ending = _ENDINGS.get(chosen.value, chosen.value.suffixes[0])
+        return map_.name + ("-candidates" if candidates.value else "") + ending
 
     file = OutputField("File", default_name)
 
     def export() -> SlowTask[ExportSummary]:
         path, statuses, count = file.writable_path, rows.value, candidates.value
-        chosen = BY_SUFFIX["." + ending.value.rpartition(".")[2]]
-        format_ = BY_SUFFIX.get(path.suffix.lower(), chosen)
+        # A known suffix in the typed name wins over the chosen format.
+        format_ = BY_SUFFIX.get(path.suffix.lower(), chosen.value)
 
         def in_words(summary: ExportSummary) -> str:
             return " ".join([*summary.lines, f"See {path}."])
@@ -116,7 +113,7 @@ def export_form(map_: Map) -> Form:
             in_words,
         )
 
-    return Form(f"export {map_.name}", [ending, rows, candidates, file, file.if_exists], export)
+    return Form(f"export {map_.name}", [chosen, rows, candidates, file, file.if_exists], export)
 
 
 def queue_form(desk: Desk) -> Form:
