@@ -1,4 +1,4 @@
-"""Phrases as bags of concepts, and finding them in a sentence whatever the order of its words."""
+"""Finding a code set's titles and terms in a sentence, whatever the order of their words."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

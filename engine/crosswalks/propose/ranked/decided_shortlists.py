@@ -1,4 +1,4 @@
-"""Turning decisions, wherever in the code set they lie, into shortlists to learn from."""
+"""Training examples from people's decisions: each decided source with its ranked candidates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
