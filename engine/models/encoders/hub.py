@@ -8,6 +8,7 @@ from icdesk.engine.runtime.settings import models_folder
 
 FAST_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 PAPER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
