@@ -133,18 +133,10 @@ def search(
     limit: Annotated[int, typer.Option(min=1, help="The most codes to show.")] = 25,
     json: Json = False,
 ) -> None:
-    """Find codes by their titles, inclusion terms and index terms."""
-    from icdesk.engine.codesets import catalog
+    """Find codes by words, abbreviations or the start of a code, likeliest first."""
+    from icdesk.tui.cli.code_search import print_matches
 
-    with session.store(create=True) as store:
-        found = catalog.search(store, catalog.code_set(store, name), " ".join(words), limit)
-    if json:
-        emit_json(found)
-    elif found:
-        rows = ((code.value, code.billable, code.title) for code in found)
-        emit_table(("code", "billable", "title"), rows)
-    else:
-        say("No code has all of these words. Try fewer.")
+    print_matches(session, name, " ".join(words), limit, as_json=json)
 
 
 @command(app, "export", "codes export icd9cm -o icd9cm.csv")
