@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -24,6 +25,7 @@ _SPELLINGS = [(re.compile(pattern), text) for pattern, text in CONVENTIONS["spel
 _TOKEN = re.compile(rf"{WORD.pattern}|[()\[\],;]")
 _NEGATIONS = frozenset(["without", "not", "except", "excluding"])
 _ROOT_LETTERS = 5
+_WORDS_REMEMBERED = 200_000
 _stemmer = snowballstemmer.stemmer("english")
 
 
@@ -31,6 +33,7 @@ def stem(word: str) -> str:
     return str(_stemmer.stemWord(word))
 
 
+@lru_cache(_WORDS_REMEMBERED)
 def respelled(word: str) -> str:
     for pattern, replacement in _SPELLINGS:
         word = pattern.sub(replacement, word)
