@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from icdesk.db.codesets.codes import Classification, Code, Kind
+from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, Classification, Code, Kind
 from icdesk.db.crosswalks.rows import Proposal
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.propose.options import Granularity
 from icdesk.engine.runtime.progress import Progress
+from icdesk.engine.text.normalise import base_language
 
 CANDIDATES_KEPT = 10
 CONFIDENCE_DIGITS = 4
@@ -37,6 +39,29 @@ class Side:
 class Problem:
     source: Side
     target: Side
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the source is a user's own terms, with no parents or siblings to go by."""
+        source = self.source.classification
+        if not profile(source.system).is_local:
+            return False
+        codes = {code.value for code in source.codes if code.kind is Kind.CODE}
+        return not any(code.parent in codes for code in source.codes)
+
+    @property
+    def crosses_languages(self) -> bool:
+        source, target = self.source.classification, self.target.classification
+        return are_different_languages(source.language, target.language)
+
+
+def language_of(tag: str, default: str = ENGLISH) -> str:
+    """The language without its region, or the default if nobody has stated one."""
+    return default if tag == UNKNOWN_LANGUAGE else base_language(tag)
+
+
+def are_different_languages(one: str, other: str) -> bool:
+    return language_of(one) != language_of(other)
 
 
 class Proposer(Protocol):
