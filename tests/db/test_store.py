@@ -104,7 +104,7 @@ def test_search_takes_words_as_words_and_stays_in_its_set(store, words, found):
         ("UPDATE annotations SET state = '{}'", "codes of notes that differ from the log: 1"),
         ("DELETE FROM annotations", "codes of notes that differ from the log: 1"),
         ("UPDATE set_tallies SET codes = 9", "wrong totals of annotation sets: 1"),
-        ("DELETE FROM corpora", "references to missing rows: 2"),
+        ("DELETE FROM corpora", "references to missing rows: 3"),
         (
             "PRAGMA writable_schema = ON; UPDATE sqlite_schema "
             "SET sql = replace(sql, 'scope,', '') WHERE name = 'events_by_subject'",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from icdesk.tui.widgets.canvas import Canvas
 from tests.charts import add_ward
 from tests.screens import reviewing
 
@@ -29,3 +30,14 @@ async def test_a_screen_looks_as_recorded(store, map_, screen):
     if os.environ.get("ICDESK_WRITE_SNAPSHOTS"):
         path.write_text(seen, encoding="utf-8")
     assert seen == path.read_text(encoding="utf-8")
+
+
+async def test_the_footer_stays_in_the_first_frame_after_a_refusal(store, map_, monkeypatch):
+    async with reviewing(store, None) as person:
+        await person.press("n tab tab 7")
+        height = person.app.page.canvas.size.height
+        # That frame is painted before the canvas hears that the refusal has taken some of its room.
+        monkeypatch.setattr(Canvas, "on_resize", lambda _: None)
+        await person.press("enter")
+        assert person.app.page.canvas.size.height < height
+        assert person.screen.endswith("escape cancel")

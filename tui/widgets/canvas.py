@@ -7,7 +7,7 @@ from operator import eq
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -24,13 +24,14 @@ class Canvas(Widget):
         super().__init__(classes=classes)
         self._draw = draw
         self.lines: Lines = []
+        self._drawn_size = Size()
 
     def on_resize(self) -> None:
         self.redraw()
         self.refresh()
 
     def redraw(self) -> None:
-        width, height = self.size
+        width, height = self._drawn_size = self.size
         if not width or not height:
             return
         old, self.lines = fitted(self.lines, height), fitted(self._draw(width, height), height)
@@ -38,6 +39,12 @@ class Canvas(Widget):
             if before != after:
                 start, end = _changed_cells(before, after)
                 self.refresh(Region(start, y, min(end, width) - start, 1))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual paints a new layout before it tells the widgets, which would show the old lines.
+        if self.size != self._drawn_size:
+            self.redraw()
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         line = self.lines[y] if y < len(self.lines) else Text()
