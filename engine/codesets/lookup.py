@@ -22,10 +22,14 @@ WrittenCodes = Sequence[tuple[str, str]]
 class CodeLookup:
     """The codes of a set, found by any spelling."""
 
-    def __init__(self, classification: Classification) -> None:
+    def __init__(self, classification: Classification, name: str = "") -> None:
+        """Messages call a local set by its `name`, since its system does not tell which it is."""
         self.system = classification.system
-        self.label = f"{self.system.label} {classification.release}".strip()
         self._profile = profile(self.system)
+        if name and self._profile.is_local:
+            self.label = f"the code set {name!r}"
+        else:
+            self.label = f"{self.system.label} {classification.release}".strip()
         self._codes = {c.value: c for c in classification.codes if c.kind is Kind.CODE}
         self.billable_count = sum(code.billable for code in self._codes.values())
         in_capitals = {value.upper(): code for value, code in self._codes.items()}

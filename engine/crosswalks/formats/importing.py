@@ -121,6 +121,8 @@ def import_map(
         source_column=request.source_column,
         target_column=request.target_column,
         columns=request.columns,
+        source_name=source.name,
+        target_name=target.name,
     )
     states, left_out = _usable(reading, request.role)
     with store.snapshot():

@@ -78,6 +78,8 @@ def read_map(
     source_column: str | None = None,
     target_column: str | None = None,
     columns: ColumnChoices | None = None,
+    source_name: str = "",
+    target_name: str = "",
 ) -> MapReading:
     columns = columns or ColumnChoices()
     files = [
@@ -86,7 +88,7 @@ def read_map(
         )
         for member in read_members(path)
     ]
-    sources, targets = CodeLookup(source), CodeLookup(target)
+    sources, targets = CodeLookup(source, source_name), CodeLookup(target, target_name)
     file, parsed = _file_that_fits(path, files, sources, targets, Ranges(source))
     account = column_account(file, parsed, sources, targets)
     unknown, by_source = [], defaultdict(list)

@@ -46,6 +46,14 @@ def test_an_import_is_one_action_that_undo_takes_back(bring, store, map_):
     assert maps.tally(store, map_).decided == 0
 
 
+def test_a_file_for_other_codes_names_the_local_set(icdesk, store, tmp_path):
+    (tmp_path / "own.csv").write_text("code,title\nW1,Ward round\n")
+    assert icdesk("codes", "import", "wards", "own.csv", "--system", "other").code == 0
+    (tmp_path / "m.csv").write_text("source,target\nLAB9,B20\n")
+    refused = icdesk("map", "import", "m", "m.csv", "--source", "wards", "--target", "new")
+    assert "most of its source codes are not in the code set 'wards'" in refused.err
+
+
 def test_a_dry_run_changes_nothing(bring, store):
     outcome = bring(TABLE, "--dry-run")
     assert "3 newly decided" in outcome.err
