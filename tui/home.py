@@ -102,7 +102,9 @@ class StartingItem:
         return plain(self.job_name, "bold")
 
     def page(self, store: Store, user: str) -> Page:
-        raise IcdeskError("There are no rows yet. They can be reviewed as soon as they arrive.")
+        raise IcdeskError(
+            "The job ended before its first row. Press r to resume, or x to clear it."
+        )
 
 
 Item = MapItem | SetItem | CorpusItem | StartingItem
@@ -151,6 +153,8 @@ class Home(ListPage):
         self._user = user
         self._items: list[Item] = []
         self._jobs: dict[str, Job] = {}
+        self._awaited = ""
+        """The job whose review is to open with its first rows. Any key ends the wait."""
         self.poll()
 
     def poll(self) -> bool:
@@ -172,7 +176,13 @@ class Home(ListPage):
         ]
         # A colleague's new map must not slide another item under the cursor.
         self._point_at(pointed)
+        if self._awaited and not self._is_starting():
+            self._end_wait()
         return before != (self._items, self._jobs)
+
+    async def press(self, press: str) -> None:
+        self._awaited = ""
+        await super().press(press)
 
     def show_new(self, job_name: str) -> None:
         self.poll()
@@ -193,7 +203,10 @@ class Home(ListPage):
             lines if self._items else [*lines, *wrap("No maps yet. Press n to start one.", width)]
         )
 
-    def review(self) -> Page:
+    def review(self) -> Page | str:
+        if self._is_starting():
+            self._awaited = self._current().job_name
+            return "The review opens with the first rows, unless you press another key."
         return self._current().page(self._store, self._user)
 
     def export(self) -> Page:
@@ -248,6 +261,18 @@ class Home(ListPage):
         if isinstance(item, SetItem):
             return [item.annotation_set, item.annotation_set.corpus]
         return [item.corpus] if isinstance(item, CorpusItem) else []
+
+    def _is_starting(self) -> bool:
+        item = self._current() if self._items else None
+        return (
+            isinstance(item, StartingItem) and self._jobs[item.job_name].state is JobState.RUNNING
+        )
+
+    def _end_wait(self) -> None:
+        awaited, self._awaited, self.message = self._awaited, "", ""
+        for item in self._items:
+            if item.job_name == awaited and not isinstance(item, StartingItem):
+                self.bench.open(item.page(self._store, self._user))
 
     def _point_at(self, job_name: str) -> None:
         names = [item.job_name for item in self._items]

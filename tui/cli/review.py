@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,15 +23,17 @@ def demo(
 ) -> None:
     """Map ICD-9-CM's digestive chapter to ICD-10-CM, and review it. A second run resumes."""
     from icdesk.engine import demo
-    from icdesk.engine.runtime import jobs
 
     if review:
         _need_terminal("Run `icdesk demo --no-review` to only make the proposals.")
     with session.store(create=True) as store:
         with progress_line() as observer:
-            summary = demo.prepare(store, session.user, observer)
-            if not review and jobs.running(store, demo.NOTES.job_name):
-                summary += f" {jobs.wait(store, demo.NOTES.job_name, observer)}"
+            demo.start(store, session.user)
+            if review:
+                # The screens load while the job works on the first rows.
+                import_module("icdesk.tui.home")
+            wait = demo.wait_for_rows if review else demo.wait_for_all
+            summary = wait(store, session.user, observer)
         say(summary)
         if review:
             _open(store, session.user, demo.MAP.name)

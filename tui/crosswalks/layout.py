@@ -8,9 +8,11 @@ from icdesk.db.crosswalks.queues import Queue
 from icdesk.db.crosswalks.rows import Role, Row, RowState, Status
 from icdesk.engine.codesets.context import context, differing_words
 from icdesk.engine.crosswalks.formats.statuses import STATUS_GROUPS
+from icdesk.engine.crosswalks.propose.options import job_name
 from icdesk.engine.crosswalks.review import blind
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.crosswalks.review.states import codes_of
+from icdesk.engine.runtime import jobs
 from icdesk.tui.widgets.code_lines import notes, path
 from icdesk.tui.widgets.dialogs import pointed
 from icdesk.tui.widgets.lines import (
@@ -37,6 +39,9 @@ _CELLS_FOR_A_SIBLING = 26
 def draw(desk: Desk, scroller: Scroller, job_line: str, width: int, height: int) -> Lines:
     top = [_header(desk, width), *(wrap(job_line, width, 1) if job_line else [])]
     row = desk.row
+    if row is None and jobs.running(desk.store, job_name(desk.map.name)):
+        waiting = "No row awaits you yet. The run goes on, and a new row opens when it arrives."
+        return [*top, Text(), *wrap(waiting, width)]
     if row is None:
         return [*top, Text(), *wrap(_why_empty(desk), width), *_left_to_others(desk, width)]
     top += _source(desk, row, width, 2 if height >= _TWO_LINE_TERMS_FROM_HEIGHT else 1)

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.entries import Relation
 from icdesk.db.crosswalks.rows import RowState
 from icdesk.db.log import Event
@@ -85,6 +86,7 @@ class ReviewPage(Page):
         self.desk = desk
         self._scroller = Scroller()
         self._watch = self._job_watch()
+        self._row_count = maps.tally(desk.store, desk.map).total
         desk.start_leasing()
         self.poll()
 
@@ -103,7 +105,16 @@ class ReviewPage(Page):
             return True
         if is_renamed:
             self._watch = self._job_watch()
-        return self._watch.poll(self) or is_renamed
+        has_new_rows = self._take_new_rows()
+        return self._watch.poll(self) or is_renamed or has_new_rows
+
+    def _take_new_rows(self) -> bool:
+        count = maps.tally(self.desk.store, self.desk.map).total
+        if count == self._row_count:
+            return False
+        self.desk.take_new_rows()
+        self._row_count = count
+        return True
 
     def _job_watch(self) -> JobWatch:
         desk = self.desk

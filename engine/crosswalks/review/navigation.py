@@ -64,6 +64,12 @@ class MapNavigator(Navigator[Map]):
         with self._writing():
             self._go(self._first())
 
+    def take_new_rows(self) -> None:
+        """With no row open, open the first that awaits a decision. An open row is never swapped."""
+        if self.row is None and self._next_undecided(None):
+            with self._writing():
+                self._go(self._next_undecided(None))
+
     def reload(self) -> None:
         self._show(maps.row(self.store, self.map, self.row.source.value) if self.row else None)
 
