@@ -22,6 +22,7 @@ from icdesk.engine.codesets.merging import merge, with_usage
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.files.members import read_members
 from icdesk.engine.files.tables import NoHeaderError
+from icdesk.engine.runtime.collector import fewer_collections
 
 _USUAL_COLUMNS = CodeColumns()
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".gz")
@@ -47,6 +48,7 @@ class _Part:
     extract: Extract
 
 
+@fewer_collections()
 def read_code_set(
     paths: Sequence[Path],
     system: System,

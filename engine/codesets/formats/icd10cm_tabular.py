@@ -35,7 +35,12 @@ def read_tabular(member: Member) -> Extract:
     root = parse_xml(member)
     found = (node for chapter in root.findall("chapter") for node in _chapter(chapter))
     nodes = list(bounded(member.name, found, lambda node: len(node[0].value) + len(node[0].title)))
-    terms = (term for entry, element in nodes for term in _terms(entry.value, element))
+    terms = (
+        term
+        for entry, element in nodes
+        if element is not None
+        for term in _terms(entry.value, element)
+    )
     return Extract(
         tuple(entry for entry, _ in nodes),
         tuple(terms),
@@ -69,7 +74,12 @@ def _chapter(chapter: Element) -> Iterator[_Node]:
 def _diag(diag: Element, parent: str, seventh_characters: Mapping[str, str]) -> Iterator[_Node]:
     code, title = text_of(diag.find("name")), text_of(diag.find("desc"))
     yield ListedCode(code, title, parent), diag
-    own = {item.get("char", ""): text_of(item) for item in diag.findall("sevenChrDef/extension")}
+    # A path such as "sevenChrDef/extension" is searched many times more slowly than a tag.
+    own = {
+        item.get("char", ""): text_of(item)
+        for definition in diag.findall("sevenChrDef")
+        for item in definition.findall("extension")
+    }
     children = diag.findall("diag")
     for child in children:
         yield from _diag(child, code, own or seventh_characters)
@@ -80,8 +90,8 @@ def _diag(diag: Element, parent: str, seventh_characters: Mapping[str, str]) -> 
                 yield ListedCode(stem + character, f"{title}, {meaning}", code), None
 
 
-def _terms(code: str, element: Element | None) -> Iterator[Term]:
-    for group in () if element is None else element:
+def _terms(code: str, element: Element) -> Iterator[Term]:
+    for group in element:
         if group.tag not in _NOTES:
             continue
         kind, lead = _NOTES[group.tag]
