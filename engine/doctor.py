@@ -17,11 +17,11 @@ from icdesk.db.errors import EXPECTED, IcdeskError, explain
 from icdesk.db.files import sqlite_version, wal
 from icdesk.db.store import Store
 from icdesk.engine import trial_runs
-from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+from icdesk.engine.models.encoders.hub import DEFAULT_ENCODERS, local_folder
 from icdesk.engine.models.llm import build, locate, offload
 from icdesk.engine.models.llm.client import open_backend
 from icdesk.engine.models.llm.local import LocalModel
-from icdesk.engine.runtime.settings import cache_folder, models_folder
+from icdesk.engine.runtime.settings import cache_folder
 
 
 class Health(StrEnum):
@@ -49,7 +49,7 @@ def examine(database: Path, model: str | None, gpu_layers: int | None) -> list[F
     else:
         for alias in locate.ALIASES:
             findings += _model(alias, gpu_layers, when_missing=Health.ABSENT)
-    return [*findings, *_encoders_and_ranker(), _cache(), _sqlite(), _database(database)]
+    return [*findings, *_mapping_models(), _cache(), _sqlite(), _database(database)]
 
 
 def _build(cards: list[str]) -> Finding:
@@ -115,13 +115,17 @@ def _model(
         yield Finding("layers", Health.OK, str(offload.plan(file, build.gpus(), gpu_layers)))
 
 
-def _encoders_and_ranker() -> Iterator[Finding]:
-    encoders = (FAST_ENCODER, PAPER_ENCODER)
-    present = [name for name in encoders if _is_downloaded(name)]
-    failures = trial_runs.failures([*present, trial_runs.RANKER])
-    for name in encoders:
+def _mapping_models() -> Iterator[Finding]:
+    present = list(filter(local_folder, DEFAULT_ENCODERS))
+    failures = trial_runs.failures([trial_runs.WORD_MODEL, *present, trial_runs.RANKER])
+    if failure := failures.get(trial_runs.WORD_MODEL):
+        yield Finding("words", Health.PROBLEM, failure)
+    else:
+        yield Finding("words", Health.OK, "the medical word model runs")
+    for name, megabytes in DEFAULT_ENCODERS.items():
         if name not in present:
-            yield Finding("encoder", Health.ABSENT, f"{name} downloads when it is first used")
+            detail = f"{name} downloads when it is first used ({megabytes} MB)"
+            yield Finding("encoder", Health.ABSENT, detail)
         elif name in failures:
             yield Finding("encoder", Health.PROBLEM, f"{name}: {failures[name]}")
         else:
@@ -130,13 +134,6 @@ def _encoders_and_ranker() -> Iterator[Finding]:
         yield Finding("ranker", Health.PROBLEM, failure)
     else:
         yield Finding("ranker", Health.OK, f"runs, with LightGBM {version('lightgbm')}")
-
-
-def _is_downloaded(encoder: str) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    is_cached = isinstance(try_to_load_from_cache(encoder, "model.safetensors"), str)
-    return is_cached or (models_folder() / encoder).is_dir()
 
 
 def _sqlite() -> Finding:

@@ -11,10 +11,11 @@ _ROWS = 64
 _ALIKE_AND_UNLIKE = ["kidney failure", "renal insufficiency", "fracture of the wrist"]
 
 RANKER = "ranker"
+WORD_MODEL = "word model"
 
 
 def failures(names: list[str]) -> dict[str, str]:
-    """Why each of these encoders, or RANKER, did not run.
+    """Why each of these encoders, RANKER or WORD_MODEL did not run.
 
     They share one process, as they do in a mapping run, where their OpenMP libraries can clash.
     """
@@ -45,6 +46,19 @@ def _run_ranker() -> None:
         raise IcdeskError("The ranker gives every candidate one score. Install icdesk again.")
 
 
+def _run_word_model() -> None:
+    from icdesk.engine.text.word_vectors import shipped
+
+    try:
+        first, alike, unlike = shipped().encode(_ALIKE_AND_UNLIKE)
+    except Exception as error:  # numpy and zipfile each fail in their own way.
+        raise IcdeskError(
+            f"The word model does not load ({type(error).__name__}). Install icdesk again."
+        ) from error
+    if not first @ alike > first @ unlike:
+        raise IcdeskError("The word model runs, but its vectors are wrong. Install icdesk again.")
+
+
 def _run_encoder(name: str) -> None:
     from icdesk.engine.models.encoders.encoder import Encoder
 
@@ -59,6 +73,8 @@ def _main(names: list[str]) -> None:
         try:
             if name == RANKER:
                 _run_ranker()
+            elif name == WORD_MODEL:
+                _run_word_model()
             else:
                 _run_encoder(name)
         except ImportError as error:

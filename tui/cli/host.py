@@ -49,16 +49,16 @@ def fetch_models(
     folder: Annotated[Path, typer.Argument(help="Where to put the models.")],
     encoder: Annotated[
         list[str] | None,
-        typer.Option(metavar="MODEL", help="An encoder. Repeatable. Default: the two usual ones."),
+        typer.Option(metavar="MODEL", help="An encoder. Repeatable. Default: the three usual ones."),
     ] = None,
     llm: Annotated[
         list[str] | None, typer.Option(metavar="MODEL", help="A language model. Repeatable.")
     ] = None,
 ) -> None:
     """Download models into a folder, for a host without a network."""
-    from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+    from icdesk.engine.models.encoders.hub import DEFAULT_ENCODERS
     from icdesk.engine.models.fetch import fetch
 
-    for step in fetch(folder, encoder or [FAST_ENCODER, PAPER_ENCODER], llm or []):
+    for step in fetch(folder, encoder or DEFAULT_ENCODERS, llm or []):
         say(step)
     say(f"Copy {folder} to the other host, and set ICDESK_MODELS to it there.")

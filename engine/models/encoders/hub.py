@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.runtime.progress import Progress, silent
 from icdesk.engine.runtime.settings import models_folder
 
 FAST_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 PAPER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_ENCODERS = {FAST_ENCODER: 90, PAPER_ENCODER: 440, MULTILINGUAL_ENCODER: 470}
+"""Those that icdesk may choose by itself, each with the megabytes of its weights."""
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
@@ -22,17 +25,29 @@ os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
-def model_folder(name: str) -> Path:
-    """A local folder as it is, else a carried-over copy, else the Hugging Face model."""
+def local_folder(name: str) -> Path | None:
+    """A folder as it is, else a carried-over copy, else a whole one in Hugging Face's cache."""
     repository = full_name(name)
     for folder in (Path(name).expanduser(), models_folder() / repository):
         if folder.is_dir():
             return folder
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(repository, "config.json") if is_repository(name) else None
     if isinstance(config, str) and _is_whole(Path(config).parent):
         return Path(config).parent
+    return None
+
+
+def model_folder(name: str, progress: Progress = silent) -> Path:
+    """Where the model's files are. If they must be downloaded first, `progress` is told."""
+    if folder := local_folder(name):
+        return folder
+    from huggingface_hub import snapshot_download
+
+    repository = full_name(name)
+    size = f" ({DEFAULT_ENCODERS[repository]} MB)" if repository in DEFAULT_ENCODERS else ""
+    progress(f"downloading {repository.rpartition('/')[2]}{size}", 0, 0)
     try:
         for weights in _WEIGHTS:
             files = ["*.json", "*.txt", "*.model", weights]
