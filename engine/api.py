@@ -24,6 +24,7 @@ from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.formats.user_table import CodeColumns
 from icdesk.engine.codesets.reading import read_code_set
+from icdesk.engine.codesets.title_language import add_with_language
 from icdesk.engine.crosswalks.evaluate.stored_maps import evaluate_map
 from icdesk.engine.crosswalks.formats.column_roles import ColumnChoices
 from icdesk.engine.crosswalks.formats.importing import MapImport, import_map
@@ -35,6 +36,7 @@ from icdesk.engine.crosswalks.recode.options import Many
 from icdesk.engine.crosswalks.recode.recoding import usable_entry
 from icdesk.engine.files.controls import replace_control_characters
 from icdesk.engine.runtime import jobs
+from icdesk.engine.text.language_names import language_tag
 
 __all__ = ["Accuracy", "Applied", "Database", "IcdeskError", "Mapping", "Suggestion"]
 
@@ -109,17 +111,20 @@ class Database:
         name: str,
         *files: StrPath,
         system: str,
+        language: str | None = None,
         encoding: str | None = None,
         ignore_columns: Sequence[str] = (),
     ) -> int:
         """Import a code set, as `codes import` does, and return the number of its codes."""
         _check_choice("system", system, list(System))
+        stated = None if language is None else language_tag(language)
         with self._changing() as store:
             columns = CodeColumns(ignored=_header_names(ignore_columns))
             reading = read_code_set([Path(f) for f in files], System(system), columns, encoding)
-            size = catalog.add(store, name, reading.classification).size
-        _log_import(reading.summary, reading.warnings)
-        return size
+            content = reading.classification
+            added, doubts = add_with_language(store, name, content, stated, self._user)
+        _log_import(reading.summary, [*reading.warnings, *doubts])
+        return added.size
 
     def load_reference(
         self,

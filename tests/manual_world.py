@@ -14,7 +14,7 @@ from icdesk.db.store import Store
 from icdesk.engine.charts.train.run import Train
 from icdesk.engine.crosswalks.review import states
 from icdesk.engine.files.workbook import write_xlsx
-from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER, model_folder
+from icdesk.engine.models.encoders.hub import DEFAULT_ENCODERS, FAST_ENCODER, model_folder
 from icdesk.engine.models.llm.locate import ALIASES
 from tests import planted, samples
 from tests.engine.codesets.test_formats import TABULAR_XML, order
@@ -37,7 +37,7 @@ LETTER = "Ulcer of stomach, and a polyp of colon."
 
 
 def add_models(models, gguf):
-    links = dict.fromkeys([FAST_ENCODER, PAPER_ENCODER], model_folder(FAST_ENCODER))
+    links = dict.fromkeys(DEFAULT_ENCODERS, model_folder(FAST_ENCODER))
     for name, real in (links | {ALIASES["qwen3-8b"]: gguf}).items():
         (models / name).parent.mkdir(parents=True, exist_ok=True)
         (models / name).symlink_to(real)
@@ -91,6 +91,9 @@ def add_files(folder):
         ),
         "data/Inpatient/ICD-10/7.json": json.dumps(chart),
         "visits.csv": "visit,dx1,dx2\n1,5200,520.1\n",
+        "lista.csv": "code,title\nL1,Úlcera del estómago\nL2,Pólipo del colon\n",
+        "titles-es.csv": "code,title\nK26.0,Úlcera del estómago\nK32.2,Pólipo del colon\n",
+        "synonyms.csv": "code,title\nK20.0,Sore lip\n",
         "same.csv": "source,target\nK20.0,K20.0\n",
     }
     for name, text in texts.items():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Code, CodeSet, Kind, Term, TermKind
+from icdesk.db.codesets.codes import Code, CodeSet, Kind, Term, TermKind, TermOrigin
 from icdesk.db.store import Store
 from icdesk.engine.text.normalise import WORD
 
@@ -16,16 +16,29 @@ class CodeContext:
     code: Code
     ancestors: tuple[Code, ...]
     terms: tuple[Term, ...]
-    """Its own, then those of the codes above it, which apply to it too."""
+    """Its own, then those of the codes above it, which apply to it too, translations aside."""
 
     def texts(self, *kinds: TermKind) -> list[str]:
-        return [term.text for term in self.terms if term.kind in kinds]
+        """Each after its mark, if it has one."""
+        return [f"{mark(t)} {t.text}".lstrip() for t in self.terms if t.kind in kinds]
+
+
+def mark(term: Term) -> str:
+    """What tells a term from the publisher's own: "[site]", or a translation's language."""
+    if term.origin is TermOrigin.PUBLISHER:
+        return ""
+    return f"[{term.language if term.origin is TermOrigin.TRANSLATION else term.origin}]"
 
 
 def context(store: Store, code_set: CodeSet, code: Code) -> CodeContext:
     ancestors = code_sets.ancestors(store, code_set, code)
     holders = [code, *(above for above in reversed(ancestors) if above.kind is Kind.CODE)]
-    terms = (term for c in holders for term in code_sets.terms_of(store, code_set, c.value))
+    terms = (
+        term
+        for holder in holders
+        for term in code_sets.terms_of(store, code_set, holder.value)
+        if holder is code or term.origin is not TermOrigin.TRANSLATION
+    )
     return CodeContext(code, tuple(ancestors), tuple(terms))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Code, CodeSet
+from icdesk.db.codesets.codes import UNKNOWN_LANGUAGE, Code, CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.formats.icd10cm_conversion import Conversions
@@ -79,6 +79,15 @@ def compare(
 def change_summary(changes: Iterable[str]) -> str:
     counts = ", ".join(f"{n:,} {change}" for change, n in Counter(changes).most_common())
     return f"Differences: {counts or 'none'}."
+
+
+def language_warnings(old: CodeSet, new: CodeSet) -> list[str]:
+    if old.language == new.language or UNKNOWN_LANGUAGE in (old.language, new.language):
+        return []
+    return [
+        f"{old.name} and {new.name} are in different languages ({old.language} and "
+        f"{new.language}), so a title that is only translated counts as retitled."
+    ]
 
 
 def _codes(store: Store, code_set: CodeSet) -> dict[str, Code]:

@@ -1,11 +1,12 @@
-"""`icdesk codes`: importing, looking up, comparing and exporting code sets."""
+"""`icdesk codes`: importing, amending, looking up, comparing and exporting code sets."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icdesk.db.codesets.codes import System
+from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, System, TermOrigin
 from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.deleting import DeleteUnasked, confirm_and_delete
 from icdesk.tui.cli.options import (
@@ -18,10 +19,16 @@ from icdesk.tui.cli.options import (
 )
 from icdesk.tui.cli.output import emit, emit_json, emit_table, say
 
+if TYPE_CHECKING:
+    from icdesk.db.codesets.amendments import TermFile
+
 app = group()
 
 CodeSetName = Annotated[str, typer.Argument(help="The code set's name.")]
 Column = Annotated[str | None, typer.Option(help="That column's header in your own table.")]
+Language = Annotated[
+    str | None, typer.Option(metavar="L", help="The titles' language, such as es or Spanish.")
+]
 
 
 @command(app, "import", "codes import cm2018 cms_2018_dx.zip tabular_xml.zip --system icd10cm")
@@ -36,48 +43,114 @@ def import_(
     count_column: Column = None,
     ignore_column: IgnoreColumn = None,
     release: Annotated[str | None, typer.Option(help="Default: as the files say.")] = None,
+    language: Language = None,
     encoding: Encoding = None,
 ) -> None:
     """Import a code set from a publisher's files or from your own table."""
     from dataclasses import replace
 
-    from icdesk.engine.codesets import catalog
     from icdesk.engine.codesets.formats.user_table import CodeColumns
     from icdesk.engine.codesets.reading import read_code_set
+    from icdesk.engine.codesets.title_language import add_with_language
+    from icdesk.engine.text.language_names import language_name, language_tag
 
+    stated = None if language is None else language_tag(language)
     ignored = tuple(ignore_column or ())
     columns = CodeColumns(code_column, title_column, parent_column, count_column, ignored)
     reading = read_code_set(files, system, columns, encoding)
     content = replace(reading.classification, release=release or reading.classification.release)
     with session.store(create=True) as store:
-        added = catalog.add(store, name, content)
+        added, doubts = add_with_language(store, name, content, stated, session.user)
     for member in reading.members:
         say(f"Read {member}")
-    for line in reading.summary:
-        say(line)
-    for warning in reading.warnings:
-        say(f"Warning: {warning}")
+    _say_all(reading.summary, [*reading.warnings, *doubts])
+    if added.language != UNKNOWN_LANGUAGE:
+        say(f"Language: {language_name(added.language)}")
     about = f"{added.system.label} {added.release}".strip()
     say(f"Imported {name} ({about}): {added.size:,} codes, {added.billable:,} billable.")
 
 
+@command(app, "set-language", "codes set-language local es")
+def set_language(
+    session: Session,
+    name: CodeSetName,
+    language: Annotated[str, typer.Argument(help="Such as es or Spanish.")],
+) -> None:
+    """Record the language of a code set's titles."""
+    from icdesk.engine.codesets import catalog, title_language
+    from icdesk.engine.text.language_names import language_name, language_tag
+
+    tag = language_tag(language)
+    with session.store() as store:
+        code_set = catalog.code_set(store, name)
+        doubts = title_language.set_language(store, code_set, tag, session.user)
+    _say_all([], doubts)
+    say(f"The titles of {name} are recorded as {language_name(tag)}.")
+
+
+@command(app, "add-terms", "codes add-terms icd10cm titles-es.csv --language es")
+def add_terms(
+    session: Session,
+    name: CodeSetName,
+    file: Annotated[Path, typer.Argument(help="A table with the columns code and title.")],
+    language: Language = None,
+    code_column: Column = None,
+    title_column: Column = None,
+    ignore_column: IgnoreColumn = None,
+    encoding: Encoding = None,
+) -> None:
+    """Add translated titles, or your site's synonyms, to a code set."""
+    from icdesk.engine.codesets import added_terms
+    from icdesk.engine.codesets.formats.user_table import CodeColumns
+    from icdesk.engine.text.language_names import language_tag
+
+    stated = None if language is None else language_tag(language)
+    columns = CodeColumns(code_column, title_column, ignored=tuple(ignore_column or ()))
+    request = added_terms.TermImport(name, file, columns, stated, encoding)
+    with session.store(create=True) as store:
+        report = added_terms.add_terms(store, request, session.user)
+    _say_all(report.summary, report.warnings)
+    say(report.outcome)
+
+
+@command(app, "remove-terms", "codes remove-terms icd10cm titles-es.csv")
+def remove_terms(
+    session: Session,
+    name: CodeSetName,
+    file: Annotated[Path, typer.Argument(help="The file's name, as `codes list` shows it.")],
+    language: Language = None,
+) -> None:
+    """Take out the terms that were added from a file."""
+    from icdesk.engine.codesets import added_terms, catalog
+    from icdesk.engine.text.language_names import language_tag
+
+    stated = None if language is None else language_tag(language)
+    with session.store() as store:
+        code_set = catalog.code_set(store, name)
+        say(added_terms.remove_terms(store, code_set, file, stated, session.user))
+
+
 @command(app, "list", "codes list")
 def list_(session: Session, json: Json = False) -> None:
-    """List the code sets."""
-    from icdesk.db.codesets import code_sets
+    """List the code sets, with their languages and the files of terms added to them."""
+    from icdesk.db.codesets import amendments, code_sets
     from icdesk.engine.codesets.builtin import BUILTIN
 
-    stored = []
+    stored = {}
     if session.database.exists():
         with session.store() as store:
-            stored = code_sets.all_sets(store)
-    header = ("name", "system", "release", "codes", "billable")
-    rows: list[tuple[object, ...]] = [
-        (each.name, each.system, each.release, each.size, each.billable) for each in stored
-    ]
+            stored = {s: amendments.term_files(store, s) for s in code_sets.all_sets(store)}
+    header = ("name", "system", "release", "codes", "billable", "language", "added_terms")
+    rows: list[tuple[object, ...]] = []
+    for each, files in stored.items():
+        language = None if each.language == UNKNOWN_LANGUAGE else each.language
+        added = files if json else ", ".join(map(_describe, files))
+        rows.append(
+            (each.name, each.system, each.release, each.size, each.billable, language, added)
+        )
     stored_names = {each.name for each in stored}
     rows += [
-        (name, system, "built in, loads on first use", None, None)
+        (name, system, "built in, loads on first use", None, None, ENGLISH, [] if json else "")
         for name, system in BUILTIN.items()
         if name not in stored_names
     ]
@@ -99,19 +172,22 @@ def show(
 
     from icdesk.db.codesets import code_sets
     from icdesk.engine.codesets import catalog
-    from icdesk.engine.codesets.context import context
+    from icdesk.engine.codesets.context import context, mark
+    from icdesk.engine.text.language_names import language_name
 
     with session.store(create=True) as store:
         code_set = catalog.code_set(store, name)
         about = context(store, code_set, catalog.lookup(store, code_set, code))
         children = code_sets.children(store, code_set, about.code.value)
+    language = None if code_set.language == UNKNOWN_LANGUAGE else code_set.language
     if json:
-        emit_json(asdict(about) | {"children": children})
+        emit_json(asdict(about) | {"children": children, "language": language})
         return
     found = about.code
     emit(f"{found.value}  {found.title}")
     facts = [
         ("release", f"{code_set.system.label} {code_set.release}"),
+        ("language", language_name(language) if language else "not recorded"),
         ("billable", "yes" if found.billable else "no"),
     ]
     if found.usage is not None:
@@ -120,7 +196,7 @@ def show(
     facts += [("child", f"{child.value}  {child.title}") for child in children]
     for term in about.terms:
         inherited_from = "" if term.code == found.value else f"  (at {term.code})"
-        facts.append((term.kind, term.text + inherited_from))
+        facts.append((mark(term) or term.kind, term.text + inherited_from))
     for label, text in facts:
         emit(f"  {label:<10} {text}")
 
@@ -172,6 +248,7 @@ def diff(
     else:
         for change in changes:
             emit(f"{change.change:<9} {change.code:<9} {change.description}")
+    _say_all([], releases.language_warnings(before, after))
     say(releases.change_summary(change.change for change in changes))
 
 
@@ -191,3 +268,16 @@ def delete_code_set(session: Session, name: CodeSetName, yes: DeleteUnasked = Fa
 
     with session.store() as store:
         confirm_and_delete(store, stored_code_set(store, name), session.user, yes=yes)
+
+
+def _say_all(summary: Iterable[str], warnings: Iterable[str]) -> None:
+    for line in summary:
+        say(line)
+    for warning in warnings:
+        say(f"Warning: {warning}")
+
+
+def _describe(file: "TermFile") -> str:
+    """Such as "titles.csv (11,230 es)"."""
+    kind = file.origin if file.origin is TermOrigin.SITE else file.language
+    return f"{file.name} ({file.terms:,} {kind})"

@@ -49,7 +49,9 @@ def fetch_models(
     folder: Annotated[Path, typer.Argument(help="Where to put the models.")],
     encoder: Annotated[
         list[str] | None,
-        typer.Option(metavar="MODEL", help="An encoder. Repeatable. Default: the three usual ones."),
+        typer.Option(
+            metavar="MODEL", help="An encoder. Repeatable. Default: the three usual ones."
+        ),
     ] = None,
     llm: Annotated[
         list[str] | None, typer.Option(metavar="MODEL", help="A language model. Repeatable.")

@@ -1,17 +1,20 @@
 """A code's place and notes, as lines."""
 
+from collections import defaultdict
+
 from icdesk.db.codesets.codes import Code, Kind, TermKind
-from icdesk.engine.codesets.context import CodeContext
+from icdesk.engine.codesets.context import CodeContext, mark
 from icdesk.tui.widgets.lines import Lines, wrap
 
 _LABELS = {
-    TermKind.EXCLUDES1: "excludes1 ",
-    TermKind.EXCLUDES: "excludes  ",
-    TermKind.INCLUSION: "includes  ",
-    TermKind.EXCLUDES2: "excludes2 ",
-    TermKind.NOTE: "note      ",
-    TermKind.INDEX: "index     ",
+    TermKind.EXCLUDES1: "excludes1",
+    TermKind.EXCLUDES: "excludes",
+    TermKind.INCLUSION: "includes",
+    TermKind.EXCLUDES2: "excludes2",
+    TermKind.NOTE: "note",
+    TermKind.INDEX: "index",
 }
+_KINDS_IN_ORDER = list(_LABELS)
 
 
 def code_label(code: Code) -> str:
@@ -33,12 +36,14 @@ def path(about: CodeContext, width: int, most: int | None = None) -> Lines:
 
 
 def notes(about: CodeContext, width: int, most: int | None = None) -> Lines:
-    """Each kind of note that applies to the code, in at most `most` lines."""
+    """Each kind of note or added term that applies to the code, in at most `most` lines."""
+    by_label = defaultdict(list)
+    for term in sorted(about.terms, key=lambda t: (_KINDS_IN_ORDER.index(t.kind), mark(t))):
+        by_label[mark(term) or _LABELS[term.kind]].append(term.text)
     return [
         line
-        for kind, label in _LABELS.items()
-        if (texts := about.texts(kind))
-        for line in wrap("; ".join(texts), width, most, label=label)
+        for label, texts in by_label.items()
+        for line in wrap("; ".join(texts), width, most, label=f"{label:<10}")
     ]
 
 

@@ -64,8 +64,8 @@ def read_own_table(
     in_use = without_retired(member.name, table)
     entries, distinct_pairs = [], {}
     for row in in_use.rows:
-        if dagger_code := _dagger_code(row["code"], system):
-            pair = _entry(row.with_cells(code=dagger_code), system)
+        if dagger := dagger_code(row["code"], system):
+            pair = _entry(row.with_cells(code=dagger), system)
             distinct_pairs[visible(row["code"]), pair.title, pair.usage] = pair
         else:
             entries.append(_entry(row, system))
@@ -86,7 +86,7 @@ def read_own_table(
     return Extract(tuple(entries), terms, warnings=warnings, summary=tuple(account.lines()))
 
 
-def _dagger_code(cell: str, system: System) -> str | None:
+def dagger_code(cell: str, system: System) -> str | None:
     """The first code of a dagger-asterisk pair, or None if the cell is no such pair."""
     if not profile(system).has_daggers:
         return None
@@ -166,7 +166,7 @@ def _with_pairs(entries: Sequence[ListedCode], pairs: Sequence[ListedCode]) -> l
 
 
 def _entry(row: TableRow, system: System) -> ListedCode:
-    value = _code(row, "code", system)
+    value = listed_code(row, "code", system)
     kind = Kind.CODE
     if is_range(system, value):
         kind = Kind.BLOCK
@@ -195,7 +195,8 @@ def code_in(row: TableRow, role: str, system: System) -> str:
     return canonical(system, text)
 
 
-def _code(row: TableRow, role: str, system: System) -> str:
+def listed_code(row: TableRow, role: str, system: System) -> str:
+    """The code in a cell, without the marks and padding that printed lists add."""
     if len(row[role]) > MAX_CODE_CHARACTERS:
         raise IcdeskError(
             f"{row.place}: the {role} has over {MAX_CODE_CHARACTERS} characters. "
@@ -221,7 +222,7 @@ def _not_a_code(row: TableRow, role: str, system: System) -> IcdeskError:
 
 
 def _parent(row: TableRow, system: System) -> str | None:
-    parent = _code(row, "parent", system) if _has_parent(row, system) else ""
+    parent = listed_code(row, "parent", system) if _has_parent(row, system) else ""
     if profile(system).is_local:
         return parent or _chapter(row)
     if is_code(system, parent):

@@ -6,6 +6,12 @@ from icdesk.db.codesets.codes import System
 from icdesk.engine.codesets.systems import profile
 
 CHAPTER = ("chapter", "kapitel", "capítulo", "chapitre")
+LANGUAGE = ("language", "lang", "locale", "sprache", "idioma", "langue")
+TERM = (
+    *("synonym", "synonyms", "alias", "sinónimo", "sinónimos", "synonyme", "synonymes"),
+    *("translation", "translated title", "übersetzung", "traducción", "traduction"),
+)
+"""Columns of terms to add to a code set."""
 
 _SYSTEM_NAMES = [name for system in System for name in profile(system).column_names]
 _FORMS = ("{} code", "{}", "{} kode", "code {}", "código {}")
