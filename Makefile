@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+VENV_FLAGS ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip
 
@@ -9,8 +10,8 @@ CPU_TORCH := torch==2.13.0+cpu
 LLAMA_SERVER := $(VENV)/llama.cpp/bin/llama-server
 NO_TOOLS := $(abspath $(VENV))/no-llama-tools.cmake
 
-# Many tests start icdesk, which is slow without bytecode, and two workers share the cores.
-TEST_ENVIRONMENT := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
+# Many tests start icdesk, which is slow without bytecode.
+TEST_ENVIRONMENT := PYTHONDONTWRITEBYTECODE=
 
 IS_NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 WHICH_PYTHON := import os, sys; print(os.path.realpath(sys.base_prefix), sys.version_info[:2])
@@ -31,11 +32,11 @@ test: $(VENV)/.installed-dev $(LLAMA_SERVER)
 $(VENV)/pyvenv.cfg: always
 	@$(PYTHON) -c '$(IS_NEW_ENOUGH)' \
 		|| { echo "icdesk needs Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
-	@if [ ! -f $@ ]; then $(PYTHON) -m venv $(VENV); \
+	@if [ ! -f $@ ]; then $(PYTHON) -m venv $(VENV_FLAGS) $(VENV); \
 	elif [ ! -f $(BIN)/activate ] || ! (. $(BIN)/activate && [ "$$VIRTUAL_ENV" -ef $(VENV) ]) \
 		|| [ "$$($(BIN)/python -c '$(WHICH_PYTHON)' 2>&1)" != "$$($(PYTHON) -c '$(WHICH_PYTHON)')" ]; then \
 		echo "$(VENV) was moved or made by another Python, so it is made again."; \
-		$(PYTHON) -m venv --clear $(VENV); \
+		$(PYTHON) -m venv $(VENV_FLAGS) --clear $(VENV); \
 	fi
 
 $(VENV)/.installed: pyproject.toml $(VENV)/pyvenv.cfg

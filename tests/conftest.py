@@ -1,4 +1,8 @@
+import fcntl
+import gc
+import hashlib
 import os
+import pickle
 import shutil
 import socket
 import subprocess
@@ -12,9 +16,57 @@ import pytest
 
 from icdesk.db.store import Store
 from icdesk.engine import trial_runs
+from icdesk.engine.codesets.reading import read_code_set
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.tui.cli.main import main
 from tests import samples
+
+# They start first, so that the workers are left with short files and end together.
+_LONGEST_FILES = (
+    "tests/engine/crosswalks/propose/test_paper_method.py",
+    "tests/engine/codesets/test_published.py",
+    "tests/test_limits.py",
+    "tests/test_privacy.py",
+    "tests/engine/crosswalks/formats/test_published.py",
+    "tests/test_faults.py",
+    "tests/engine/models/test_llm_local.py",
+    "tests/test_manual.py",
+    "tests/test_install.py",
+)
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def pytest_configure(config):
+    # Each worker has one core. llama.cpp asks for them all, and its threads spin as they wait.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_THREAD_LIMIT", os.environ["OMP_NUM_THREADS"])
+    # A worker holds torch and spaCy, and every full collection walks all of their objects.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # xdist would hand out the files by their number of tests.
+    config.option.loadscopereorder = False
+
+
+def pytest_collection_modifyitems(items):
+    places = {file: place for place, file in enumerate(_LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.nodeid.partition("::")[0], len(places)))
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(key, compute)` gives what `compute` returned to the first worker that asked."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+
+    def once(key, compute):
+        path = folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()}.pickle"
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not path.stat().st_size:
+                file.write(pickle.dumps(compute()))
+        return pickle.loads(path.read_bytes())
+
+    return once
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +76,14 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the publishers' files: set ICDESK_TEST_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def published(data, once):
+    """`published(file, system)` is the code set in that file of `data`, read once in a run."""
+    return lambda file, system: once(
+        (file, system), lambda: read_code_set([data / file], system).classification
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,15 +98,13 @@ def _private_environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _models_tried_once():
+def _models_tried_once(once):
     """`doctor` runs the real models in a child. That takes seconds, and ends alike each time."""
-    try_models, outcomes = trial_runs.failures, {}
+    try_models = trial_runs.failures
 
     def failures(names):
         setup = (*names, os.environ.get("PYTHONPATH"), os.environ.get("ICDESK_MODELS"))
-        if setup not in outcomes:
-            outcomes[setup] = try_models(names)
-        return outcomes[setup]
+        return once(setup, lambda: try_models(names))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trial_runs, "failures", failures)
@@ -112,7 +170,7 @@ def llama_server(gguf):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --alias tiny --ctx-size 4096 --parallel 2 --jinja"
-    command = [program, "--model", gguf, *options.split()]
+    command = [program, "--model", gguf, "--threads", "1", *options.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             url = f"http://127.0.0.1:{port}"

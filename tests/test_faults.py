@@ -10,11 +10,17 @@ from icdesk.db.crosswalks import maps
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.files.output import write_csv
+from tests.benchmarks import faults
 from tests.screens import reviewing
 
+ROWS = 400
 
-def test_kills_full_disks_and_dropped_terminals_do_no_harm(pytestconfig):
-    command = [sys.executable, "-m", "tests.benchmarks.faults", "--trials", "2", "--rows", "400"]
+
+def test_kills_full_disks_and_dropped_terminals_do_no_harm(pytestconfig, icdesk, tmp_path):
+    # With the vectors in the cache, the benchmark does not load an encoder of its own.
+    faults.build(tmp_path / "same", ROWS)
+    assert icdesk("--db", "same/icdesk.db", *faults.COMMANDS["map run"].split()).code == 0
+    command = [sys.executable, "-m", "tests.benchmarks.faults", "--trials", "2", f"--rows={ROWS}"]
     ran = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert ran.stdout.count("| 2 | 0 | 0 | 0 | 0 | 0 |") == 15

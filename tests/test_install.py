@@ -134,6 +134,7 @@ def test_make_reuses_only_an_environment_that_fits(pytestconfig, tmp_path, chang
         (checkout / ".venv/bin/python").unlink()
         (checkout / ".venv/bin/python").symlink_to(tmp_path / "python3.10")
     make = ["make", "-f", pytestconfig.rootpath / "Makefile", f"PYTHON={sys.executable}"]
-    subprocess.run([*make, "VENV=.venv", ".venv/pyvenv.cfg"], cwd=checkout, check=True)
+    make += ["VENV=.venv", "VENV_FLAGS=--without-pip"]
+    subprocess.run([*make, ".venv/pyvenv.cfg"], cwd=checkout, check=True)
     assert (checkout / ".venv/.installed").exists() == (change == "none")
     assert (checkout / ".venv/bin/python").exists()

@@ -15,6 +15,8 @@ from tests import planted
 CANARY = "zanzibarquokka"
 NOTE = f"Crohn's disease, says {CANARY}. Complains of {CANARY} pain. Decay in a tooth, {CANARY}."
 
+_INHERITED = ("PATH", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT")
+
 # Every Python process of the test reads this, the background jobs too.
 _TRIPWIRE = """
 import os, sys
@@ -48,7 +50,10 @@ def offline(tmp_path):
     (tmp_path / "site/sitecustomize.py").write_text(_TRIPWIRE)
     places = {"HOME": "home", "TMPDIR": "tmp", "PYTHONPATH": "site", "ICDESK_MODELS": "models"}
     environment = {name: str(tmp_path / place) for name, place in places.items()}
-    environment |= {"PATH": os.environ["PATH"], "TRIPPED": str(tmp_path / "tripped")}
+    environment |= {name: os.environ[name] for name in _INHERITED}
+    environment["TRIPPED"] = str(tmp_path / "tripped")
+    if checkout := os.environ.get("PYTHONPATH"):
+        environment["PYTHONPATH"] += os.pathsep + checkout
 
     def run(*lines):
         command = [sys.executable, "-c", _COMMANDS, *lines]

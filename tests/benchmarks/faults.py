@@ -5,6 +5,7 @@ synthetic. Without --small-disk, a limit on the size of files stands in for a fu
 """
 
 import argparse
+import gc
 import importlib
 import multiprocessing
 import os
@@ -235,6 +236,8 @@ def main():
     given = parser.parse_args()
     # Imported before the forks, so that no kill is spent on loading a library.
     importlib.import_module("icdesk.engine.crosswalks.propose.ranked.proposer")
+    # A collection in a fork would otherwise copy every page of those libraries' objects.
+    gc.freeze()
     columns, harm = ("struck", *HARMS), 0
     print("| |", *(f"{name} |" for name in columns), "\n| --- |" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as scratch:

@@ -61,18 +61,18 @@ def test_icd10cm(data):
     assert (classification.release, len(codes), billable(codes)) == ("FY2018", 94_127, 71_704)
 
 
-def test_icd10_has_just_the_codes_of_whos_map(data):
-    reading = read_code_set([data / "who/icd102019en.xml.zip"], System.ICD10)
+def test_icd10_has_just_the_codes_of_whos_map(data, published):
+    classification = published("who/icd102019en.xml.zip", System.ICD10)
     lines = (data / "who/10To11MapToOneCategory.txt").read_text("utf-8").splitlines()
     mapped = {line.split("\t")[2] for line in lines if line.startswith(("category", "modified"))}
-    assert set(codes_of(reading.classification)) == mapped
-    assert (reading.classification.language, reading.classification.edition) == ("en", "ICD-10-EN")
+    assert set(codes_of(classification)) == mapped
+    assert (classification.language, classification.edition) == ("en", "ICD-10-EN")
 
 
-def test_icd11(data):
-    reading = read_code_set([data / "who/simple-tab-icd11-mms.zip"], System.ICD11)
-    assert codes_of(reading.classification)["1C45.Z"].parent == "1C45"
-    assert reading.classification.language == "en"
+def test_icd11(published):
+    classification = published("who/simple-tab-icd11-mms.zip", System.ICD11)
+    assert codes_of(classification)["1C45.Z"].parent == "1C45"
+    assert classification.language == "en"
 
 
 @pytest.mark.parametrize("system", [System.ICD9CM, System.ICD9PCS, System.ICD10CM])

@@ -52,9 +52,9 @@ def test_published_sssom_and_fhir(data):
     assert reading.left_out == {"there is no source": 1}
 
 
-def test_who_maps(data):
-    ten = code_set(data / "who/icd102019en.xml.zip", System.ICD10)
-    eleven = code_set(data / "who/simple-tab-icd11-mms.zip", System.ICD11)
+def test_who_maps(data, published):
+    ten = published("who/icd102019en.xml.zip", System.ICD10)
+    eleven = published("who/simple-tab-icd11-mms.zip", System.ICD11)
     text = read_map(data / "who/10To11MapToOneCategory.txt", ten, eleven)
     assert (text.unknown, text.contradictions) == ((), ())
     assert str(text.entries["A06.6"]) == "1A36.1Y and 1D03.3Z"

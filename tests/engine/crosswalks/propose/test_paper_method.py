@@ -63,6 +63,8 @@ def encoder():
 def short_descriptions(monkeypatch):
     """The small model would write to the token limit, and no test reads what it says."""
     monkeypatch.setattr("icdesk.engine.crosswalks.propose.adviser._DESCRIPTION_TOKENS", 8)
+    # A job in a child process would have the usual limit.
+    monkeypatch.setattr(jobs, "start", jobs.run_here)
 
 
 def test_the_hierarchy_description_runs_up_to_the_chapter():
