@@ -1,0 +1,1 @@
+"""Finding codes by what a person types."""

@@ -1,0 +1,201 @@
+"""Searching one code set by words, by the start of a code, or by both."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icdesk.db.codesets import abbreviations, search_texts
+from icdesk.db.codesets.codes import Code, CodeSet
+from icdesk.db.errors import IcdeskError
+from icdesk.db.store import Store
+from icdesk.engine.codesets.notation import canonical
+from icdesk.engine.codesets.search.cache import index_of
+from icdesk.engine.codesets.search.scoring import QueryWord, score
+from icdesk.engine.codesets.search.title_words import GRAMMAR, NEGATIONS, settings_of, words_of
+from icdesk.engine.codesets.search.vocabulary import Vocabulary
+from icdesk.engine.text import spelling
+from icdesk.engine.text.normalise import folded
+from icdesk.engine.text.term_reading import Reading, TermReader
+from icdesk.engine.text.word_vectors import shipped
+from icdesk.engine.text.words import respelled
+
+MOST_QUERY_CHARACTERS = 1000
+
+_LEAST_QUERY_SHARE = 0.4
+_LATER_READING_PENALTY = 0.02
+_AS_TYPED_PENALTY = 0.06
+# For each code of its family that is listed above it.
+_REPEAT_PENALTY = 0.08
+_WHOLE_TITLE_BONUS = 0.1
+_CODE_BONUS = 0.3
+_USE_BONUS = 0.25
+# So that the first few decisions in a database do not earn the whole bonus.
+_FEWEST_USES_FOR_BONUS = 30
+_CODE_START = re.compile(r"(?=.*\d).{3,}")
+_LAST_WORD = re.compile(r"\w+$")
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    code: Code
+    reasons: tuple[str, ...] = ()
+    """Why it was found, where its title does not show that."""
+
+
+@dataclass(frozen=True)
+class _Query:
+    """One way to understand what was typed."""
+
+    words: list[QueryWord]
+    changes: tuple[str, ...]
+    penalty: float
+    allowed: NDArray[np.bool_] | None = None
+    """By name, whether its code begins as the query says."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Hit:
+    score: float
+    name: int
+    query: _Query
+
+
+class Searcher:
+    """Slow to make and quick to ask. It holds no store, so one thread may make it for another."""
+
+    def __init__(self, store: Store, code_set: CodeSet) -> None:
+        self._code_set = code_set
+        self._index = index_of(store, code_set)
+        self._vocabulary = Vocabulary(self._index, shipped())
+        self._reader = TermReader(abbreviations.all_pairs(store))
+        self.count_uses(store)
+
+    def count_uses(self, store: Store) -> None:
+        """Let the codes that the site uses most rise, as the database stands now."""
+        uses = search_texts.uses(store, self._code_set)
+        positions = self._index.positions
+        bonuses = np.zeros(max([positions.max(initial=0), *uses]) + 1, np.float32)
+        bonuses[list(uses)] = np.log1p(np.array(list(uses.values()), float))
+        bonuses *= _USE_BONUS / max(bonuses.max(), np.log1p(_FEWEST_USES_FOR_BONUS))
+        self._priors = self._index.priors + bonuses[positions]
+
+    def search(self, store: Store, typed: str, limit: int) -> list[Match]:
+        """The codes that begin with what was typed, and then those that its words name."""
+        if len(typed) > MOST_QUERY_CHARACTERS:
+            raise IcdeskError(
+                f"A search takes up to {MOST_QUERY_CHARACTERS:,} characters. Type a few words."
+            )
+        by_code = self._by_code(store, typed, limit)
+        if len(by_code) == limit or (by_code and _CODE_START.fullmatch(typed.strip())):
+            return by_code
+        listed = {match.code for match in by_code}
+        by_words = [m for m in self._by_words(store, typed, limit) if m.code not in listed]
+        if by_code or by_words:
+            return (by_code + by_words)[:limit]
+        # The words are of no help, but a code among them still is.
+        starts = filter(_CODE_START.fullmatch, typed.split())
+        return next(filter(None, (self._by_code(store, start, limit) for start in starts)), [])
+
+    def _by_code(self, store: Store, typed: str, limit: int) -> list[Match]:
+        prefix = canonical(self._code_set.system, typed)
+        codes = search_texts.outline(store, self._code_set, prefix, limit) if prefix else []
+        return [Match(code) for code in codes]
+
+    def _by_words(self, store: Store, typed: str, limit: int) -> list[Match]:
+        queries = [*self._queries(typed), *self._queries_within_code(store, typed)]
+        hits = self._best_hits(queries, limit)
+        codes = search_texts.codes_at(store, self._code_set, hits)
+        # Titles with the same words in another order score alike.
+        title = folded(typed).strip()
+        order = sorted(
+            codes,
+            key=lambda at: (
+                -hits[at].score - _WHOLE_TITLE_BONUS * _is_title(title, codes[at]),
+                at,
+            ),
+        )
+        return [Match(codes[at], self._reasons(hits[at])) for at in order]
+
+    def _queries(self, typed: str) -> Iterator[_Query]:
+        readings = self._readings(typed)
+        penalties = [rank * _LATER_READING_PENALTY for rank in range(len(readings))]
+        if readings[0].changes:
+            readings.append(Reading(typed, ()))
+            penalties.append(_AS_TYPED_PENALTY)
+        last = _LAST_WORD.search(folded(typed))
+        for reading, penalty in zip(readings, penalties, strict=True):
+            if words := self._query_words(reading.text, respelled(last[0]) if last else ""):
+                yield _Query(words, reading.changes, penalty)
+
+    def _readings(self, typed: str) -> list[Reading]:
+        """The start of a word of this code set is no typo."""
+        last = _LAST_WORD.search(typed)
+        is_begun = last and self._vocabulary.begins_a_word(folded(last[0]))
+        if last and is_begun and spelling.corrected(last[0]) != last[0]:
+            readings = self._reader.readings(typed[: last.start()])
+            return [replace(reading, text=reading.text + last[0]) for reading in readings]
+        return self._reader.readings(typed)
+
+    def _query_words(self, text: str, unfinished: str) -> list[QueryWord]:
+        shares = words_of(text)
+        if not shares and unfinished:
+            # "An" is on its way to "anemia".
+            shares = {unfinished: 1}
+        words = [
+            QueryWord(
+                word,
+                max(share, _LEAST_QUERY_SHARE),
+                self._vocabulary.matches(word, bool(unfinished) and word.endswith(unfinished)),
+            )
+            for word, share in shares.items()
+        ]
+        # "With" is on its way to "without", and nothing in between should empty the list.
+        if len(words) > 1 and words[-1].text == unfinished and _begins_grammar(unfinished):
+            words[-1] = replace(words[-1], share=_LEAST_QUERY_SHARE)
+        return words
+
+    def _queries_within_code(self, store: Store, typed: str) -> Iterator[_Query]:
+        """ "K80 obstruction" is read as the word "obstruction" among the codes that begin K80."""
+        for start in filter(_CODE_START.fullmatch, typed.split()):
+            prefix = canonical(self._code_set.system, start.strip(",;:()"))
+            if positions := search_texts.positions_starting_with(store, self._code_set, prefix):
+                allowed = np.isin(self._index.positions, positions)
+                for query in self._queries(typed.replace(start, "", 1)):
+                    yield replace(query, allowed=allowed, penalty=query.penalty - _CODE_BONUS)
+                return
+
+    def _best_hits(self, queries: list[_Query], limit: int) -> dict[int, _Hit]:
+        """By position, the best name of each of the best codes."""
+        hits = []
+        for query in queries:
+            settings = settings_of(word.text for word in query.words)
+            found = score(self._index, query.words, settings, self._priors, query.allowed, limit)
+            scores = (found.scores - query.penalty).tolist()
+            hits += map(_Hit, scores, found.names.tolist(), [query] * len(scores))
+        best: dict[int, _Hit] = {}
+        listed: Counter[int] = Counter()
+        for hit in sorted(hits, key=lambda hit: (-hit.score, hit.name)):
+            position = self._index.positions.item(hit.name)
+            if position not in best:
+                family = self._index.families.item(hit.name)
+                lowered = hit.score - _REPEAT_PENALTY * listed[family]
+                best[position] = _Hit(lowered, hit.name, hit.query)
+                listed[family] += 1
+        return dict(sorted(best.items(), key=lambda item: -item[1].score)[:limit])
+
+    def _reasons(self, hit: _Hit) -> tuple[str, ...]:
+        term = self._index.term(hit.name)
+        related = (self._vocabulary.related(word.text, word.matches, hit.name) for word in hit.query.words)
+        return (*hit.query.changes, *filter(None, related), *([f"“{term}”"] if term else []))
+
+
+def _is_title(folded_text: str, code: Code) -> bool:
+    return code.billable and folded(code.title) == folded_text
+
+
+def _begins_grammar(letters: str) -> bool:
+    return any(word.startswith(letters) for word in GRAMMAR | NEGATIONS)
