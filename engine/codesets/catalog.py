@@ -1,4 +1,4 @@
-"""The code sets of a database: adding, finding, searching and exporting them."""
+"""The code sets of a database: adding, finding and exporting them."""
 
 from pathlib import Path
 
@@ -79,14 +79,6 @@ def lookup(store: Store, within: CodeSet, typed: str) -> Code:
     )
     remedy = f"Look for it with `icdesk codes search {within.name} WORDS`."
     raise unknown_name(f"{within.name} code", typed, near, remedy)
-
-
-def search(store: Store, within: CodeSet, query: str, limit: int) -> list[Code]:
-    """Codes that begin with the query, then those that hold its words."""
-    prefix = canonical(within.system, query)
-    by_code = code_sets.starting_with(store, within, prefix, limit) if prefix else []
-    by_code.sort(key=lambda code: code.value != prefix)
-    return list(dict.fromkeys(by_code + code_sets.search(store, within, query, limit)))[:limit]
 
 
 def chapter(store: Store, within: CodeSet, typed: str) -> str:

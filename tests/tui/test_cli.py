@@ -62,7 +62,7 @@ async def review():
         await person.press("enter / a escape t q q")
 
 asyncio.run(review())
-print("LOADED", {"torch", "numpy", "spacy", "llama_cpp"} & sys.modules.keys())
+print("LOADED", {"torch", "scipy", "sklearn", "spacy", "llama_cpp"} & sys.modules.keys())
 """
 
 

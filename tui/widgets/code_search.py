@@ -1,24 +1,26 @@
 """Showing, searching and browsing codes, for any screen that needs one chosen."""
 
 from collections.abc import Callable
+from functools import partial
 
 from textual.app import ComposeResult
 
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, CodeSet, Kind
 from icdesk.db.store import Store
-from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.context import context
 from icdesk.engine.codesets.systems import profile
+from icdesk.tui.widgets import searchers
 from icdesk.tui.widgets.code_lines import code_label, notes, path
 from icdesk.tui.widgets.dialogs import BACK, CANCEL, HELP, ListPage
 from icdesk.tui.widgets.keys import cursor_keys, keys
-from icdesk.tui.widgets.lines import Lines, fitted, rule, wrap
+from icdesk.tui.widgets.lines import Lines, fitted, plain, rule, wrap
+from icdesk.tui.widgets.tasks import SlowTask
 from icdesk.tui.widgets.text_input import TextInput
 
 _SEARCH_RESULTS = 60
 _PREVIEW_LINES = 5
-_NOT_FOUND = "No code has all of these words."
+_NOT_FOUND = "No code matches these words."
 
 
 class CodeList(ListPage):
@@ -36,9 +38,11 @@ class CodeList(ListPage):
 
     def item(self, index: int, width: int) -> Lines:
         code = self.codes[index]
+        return wrap(code.title, width, label=self.label(code))
+
+    def label(self, code: Code) -> str:
         pad = max(8, *(len(other.value) for other in self.codes))
-        label = f"{code.value:<{pad}} {' ' if code.billable else '+'} "
-        return wrap(code.title, width, label=label)
+        return f"{code.value:<{pad}} {' ' if code.billable else '+'} "
 
     def body(self, width: int, height: int) -> Lines:
         listing = fitted(super().body(width, height - _PREVIEW_LINES), height - _PREVIEW_LINES)
@@ -114,10 +118,26 @@ class Search(CodeList):
     def __init__(self, store: Store, code_set: CodeSet, then: Callable[[Code], object]) -> None:
         super().__init__(f"search {code_set.label} by words or code", store, code_set, then)
         self.input = TextInput()
+        self._reasons: list[tuple[str, ...]] = []
 
     def compose(self) -> ComposeResult:
         yield self.input
         yield self.canvas
+
+    def on_mount(self) -> None:
+        if searchers.ready(self.store, self.code_set):
+            searchers.prepare_in_background(self, self.code_set)
+        else:
+            self._search()
+
+    def item(self, index: int, width: int) -> Lines:
+        """With the reasons that the result above does not share."""
+        lines = super().item(index, width)
+        said = self._reasons[index - 1] if index else ()
+        if reasons := [reason for reason in self._reasons[index] if reason not in said]:
+            indent = " " * len(self.label(self.codes[index]))
+            lines += wrap(plain("; ".join(reasons), "italic"), width, 1, label=indent)
+        return lines
 
     async def press(self, press: str) -> None:
         if any(press in key.presses for key in self.KEYS):
@@ -131,8 +151,15 @@ class Search(CodeList):
         self._search()
 
     def _search(self) -> None:
-        self.codes = catalog.search(self.store, self.code_set, self.input.value, _SEARCH_RESULTS)
-        self.cursor = 0
+        self.codes, self.cursor = [], 0
+        searcher = searchers.ready(self.store, self.code_set)
+        if searcher is None:
+            prepare = partial(searchers.prepare, self.store, self.code_set)
+            self.show(SlowTask("Preparing the search", prepare, lambda _: self._search(), None))
+            return
+        found = searcher.search(self.store, self.input.value, _SEARCH_RESULTS)
+        self.codes = [match.code for match in found]
+        self._reasons = [match.reasons for match in found]
         if self.input.value.strip() and not self.codes:
             self.message = _NOT_FOUND
 

@@ -8,6 +8,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.formats.user_table import CodeColumns
 from icdesk.engine.codesets.reading import read_code_set
+from icdesk.engine.codesets.search.searcher import Searcher
 from tests.engine.files.test_tables import workbook
 
 
@@ -118,7 +119,7 @@ def test_codes_that_differ_only_in_case_are_different_codes(read, store):
     assert list(code_sets.get_many(store, local, ["xa", "XA", "q"])) == ["xa", "Q"]
     below = [[c.value for c in code_sets.children(store, local, top)] for top in ("Xa", "xa", "Q")]
     assert below == [["Xa1"], [], ["Q1"]]
-    assert catalog.search(store, local, "xa", 5)[0].title == "Lower"
+    assert Searcher(store, local).search(store, "xa", 5)[0].code.title == "Lower"
     with pytest.raises(IcdeskError, match="Xa and xa, which are different codes"):
         catalog.lookup(store, local, "XA")
 
