@@ -75,7 +75,7 @@ def _clause_words(clause: str) -> tuple[tuple[str, float], ...]:
 
 
 def _each_word(text: str) -> Iterator[tuple[str, float]]:
-    depth, is_negated, is_unstated, previous = 0, False, False, "the"
+    depth, is_negated, previous = 0, False, "the"
     for token in _TOKEN.findall(text):
         if token in ("(", "["):
             depth += 1
@@ -85,15 +85,13 @@ def _each_word(text: str) -> Iterator[tuple[str, float]]:
             is_negated = False
         elif token in NEGATIONS:
             is_negated = not depth
-        elif previous == "unspecified" and token in ("whether", "as"):
-            is_unstated = True
         # "A" is an article after a preposition, and a name in "hepatitis A".
         elif token not in GRAMMAR and not (token == "a" and previous in GRAMMAR):
             word = respelled(token)
             if is_negated:
                 yield NEGATION_MARK + word, _NEGATED_SHARE
             else:
-                yield word, _OPTIONAL_SHARE if depth or is_unstated else _share(word)
+                yield word, _OPTIONAL_SHARE if depth else _share(word)
         previous = token
 
 
