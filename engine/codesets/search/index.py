@@ -1,10 +1,10 @@
 """A code set's names as arrays: the words of each name, and the names that have each word."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray

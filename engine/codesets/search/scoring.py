@@ -15,7 +15,8 @@ from icdesk.engine.codesets.search.index import Index, Numbers
 from icdesk.engine.codesets.search.vocabulary import WordMatches
 from icdesk.engine.text.word_vectors import Vectors
 
-_LEAST_COVERAGE = 0.5
+# A name needs this share of the query, and this share of what the fullest name has.
+_LEAST_COVERAGE, _LEAST_OF_FULLEST = 0.36, 0.55
 _ADDED_PENALTY = 0.45
 # The weight of added words that costs half of that penalty.
 _HALF_PENALTY_WEIGHT = 1.0
@@ -56,8 +57,10 @@ def score(
     for word in query:
         matched += word.weight * _qualities_by_name(index, word.matches)
     query_weight = sum(word.weight for word in query)
-    is_enough = matched >= _LEAST_COVERAGE * query_weight
-    names = np.flatnonzero(is_enough if allowed is None else is_enough & allowed)
+    if allowed is not None:
+        matched *= allowed
+    enough = max(_LEAST_COVERAGE * query_weight, _LEAST_OF_FULLEST * matched.max(initial=0))
+    names = np.flatnonzero(matched >= enough)
     if not len(names):
         return Scored(names, np.zeros(0, np.float32))
 

@@ -14,6 +14,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.notation import canonical
 from icdesk.engine.codesets.search.cache import index_of
+from icdesk.engine.codesets.search.reasons import reasons
 from icdesk.engine.codesets.search.scoring import QueryWord, score
 from icdesk.engine.codesets.search.title_words import GRAMMAR, NEGATIONS, settings_of, words_of
 from icdesk.engine.codesets.search.vocabulary import Vocabulary
@@ -27,7 +28,8 @@ MOST_QUERY_CHARACTERS = 1000
 
 _LEAST_QUERY_SHARE = 0.4
 _LATER_READING_PENALTY = 0.02
-_AS_TYPED_PENALTY = 0.06
+# For the words as typed where they have another reading: if the code set has them all, and if not.
+_OWN_WORDS_PENALTY, _AS_TYPED_PENALTY = 0.04, 0.15
 # For each code of its family that is listed above it.
 _REPEAT_PENALTY = 0.08
 _WHOLE_TITLE_BONUS = 0.1
@@ -118,14 +120,15 @@ class Searcher:
                 at,
             ),
         )
-        return [Match(codes[at], self._reasons(hits[at])) for at in order]
+        return [self._match(hits[at], codes[at]) for at in order]
 
     def _queries(self, typed: str) -> Iterator[_Query]:
         readings = self._readings(typed)
         penalties = [rank * _LATER_READING_PENALTY for rank in range(len(readings))]
         if readings[0].changes:
             readings.append(Reading(typed, ()))
-            penalties.append(_AS_TYPED_PENALTY)
+            is_sets_own = all(map(self._vocabulary.has, words_of(typed)))
+            penalties.append(_OWN_WORDS_PENALTY if is_sets_own else _AS_TYPED_PENALTY)
         last = _LAST_WORD.search(folded(typed))
         for reading, penalty in zip(readings, penalties, strict=True):
             if words := self._query_words(reading.text, respelled(last[0]) if last else ""):
@@ -187,10 +190,9 @@ class Searcher:
                 listed[family] += 1
         return dict(sorted(best.items(), key=lambda item: -item[1].score)[:limit])
 
-    def _reasons(self, hit: _Hit) -> tuple[str, ...]:
-        term = self._index.term(hit.name)
-        related = (self._vocabulary.related(word.text, word.matches, hit.name) for word in hit.query.words)
-        return (*hit.query.changes, *filter(None, related), *([f"“{term}”"] if term else []))
+    def _match(self, hit: _Hit, code: Code) -> Match:
+        why = reasons(self._index, self._vocabulary, hit.query.words, hit.name, code.title)
+        return Match(code, (*hit.query.changes, *why))
 
 
 def _is_title(folded_text: str, code: Code) -> bool:

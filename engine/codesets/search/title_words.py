@@ -20,6 +20,8 @@ GRAMMAR, NEGATIONS, DEFAULTS, SIDES, EVERYDAY, _GENERIC = (
     frozenset(_CONVENTIONS[name].split())
     for name in ("grammar", "negations", "defaults", "sides", "everyday", "generic")
 )
+_NEGATION_ENDS = _CONVENTIONS["negation_ends"].split()
+_NEGATION_GOES_ON = _CONVENTIONS["negation_goes_on"].split()
 SETTING_BITS = {name: 1 << bit for bit, name in enumerate(_CONVENTIONS["settings"])}
 _SETTING_OF_WORD = {
     word: SETTING_BITS[name]
@@ -83,6 +85,8 @@ def _each_word(text: str) -> Iterator[tuple[str, float]]:
             depth = max(0, depth - 1)
         elif token in (",", ";", "with"):
             is_negated = False
+        elif token in _NEGATION_ENDS:
+            is_negated = is_negated and (previous in _NEGATION_GOES_ON or previous in NEGATIONS)
         elif token in NEGATIONS:
             is_negated = not depth
         # "A" is an article after a preposition, and a name in "hepatitis A".

@@ -57,20 +57,15 @@ class Vocabulary:
         self.matches = lru_cache(_WORDS_REMEMBERED)(self._matches)
 
     def has(self, word: str) -> bool:
-        return word in self.words[self._beginning_with(word)][:1]
+        number = self.number(word)
+        return self.words[number : number + 1] == [word]
+
+    def number(self, word: str) -> int:
+        return bisect_left(self.words, word)
 
     def begins_a_word(self, letters: str) -> bool:
         longer = self._beginning_with(letters)
         return longer.stop > longer.start
-
-    def related(self, typed: str, matches: WordMatches, name: int) -> str:
-        """Such as "kidney ~ renal", if a name has the typed word only by its meaning."""
-        start, end = self._index.name_starts[name : name + 2]
-        words = self._index.name_words[start:end].tolist()
-        shared = matches.by_meaning.keys() & words
-        if not shared or not matches.by_letters.isdisjoint(words):
-            return ""
-        return f"{typed} ~ {self.words[max(shared, key=matches.by_meaning.__getitem__)]}"
 
     def _matches(self, typed: str, may_be_unfinished: bool) -> WordMatches:
         """A finished word still matches the words that it begins, but less well."""
@@ -105,7 +100,7 @@ class Vocabulary:
         return WordMatches(words, qualities[words], by_letters, related, float(weight))
 
     def _beginning_with(self, letters: str) -> slice:
-        return slice(bisect_left(self.words, letters), bisect_left(self.words, letters + _LAST_LETTER))
+        return slice(self.number(letters), self.number(letters + _LAST_LETTER))
 
     def _around(self, letters: str) -> Numbers:
         found = islice(re.finditer(re.escape(letters), self._text), _MOST_WORDS_AROUND)
@@ -115,7 +110,7 @@ class Vocabulary:
         root = stem(typed)
         if len(root) <= _FEWEST_LETTERS_BEGINNING:
             forms = (form for form in (root, f"{root}s") if form.isalpha() and self.has(form))
-            return np.array([bisect_left(self.words, form) for form in forms], np.intp)
+            return np.array([self.number(form) for form in forms], np.intp)
         # A stem may end in another letter than its words, as "injuri" does.
         near = self._beginning_with(root.removesuffix("i"))
         words = range(near.start, near.stop)[:_MOST_STEMS_COMPARED]

@@ -105,6 +105,7 @@ def test_a_result_says_why_unless_its_title_does(search):
     assert search("pneumonia")[0].reasons == ()
     assert search("htn")[0].reasons == ("htn = hypertension",)
     assert search("wrenched hock")[0].reasons == ("“Wrenched hock”",)
+    assert search("stubborn pneumonia")[0].reasons == ("not matched: stubborn",)
     assert search("renal calculus")[0].reasons == ("renal ~ kidney",)
 
 
