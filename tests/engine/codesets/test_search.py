@@ -30,7 +30,7 @@ CLINIC = Classification(
         Code("K80.21", "Calculus of gallbladder with obstruction", None, "11"),
         Code("L91.9", "Hypertrophy of skin", None, "12"),
         Code("N20.0", "Calculus of kidney", None, "14"),
-        Code("O16.9", "Hypertension", None, "15"),
+        Code("O16.9", "Unspecified hypertension", None, "15"),
         Code("S93.40", "Sprain of ankle", None, "19", False),
         *_SPRAINS,
         Code("S93.42", "Sprain of deltoid ligament of ankle", None, "19"),
