@@ -6,6 +6,7 @@ from icdesk.tui.charts.forms import Reasons
 from icdesk.tui.charts.reports.cases import CasesPage, MeaningPage
 from icdesk.tui.charts.reports.screen import EvaluationPage, ReportPage
 from icdesk.tui.charts.screen import ChartPage
+from icdesk.tui.crosswalks.duplicates import DuplicatesPage
 from icdesk.tui.crosswalks.importing import ImportPreview, UnreadColumns
 from icdesk.tui.crosswalks.screen import ReviewPage
 from icdesk.tui.home import Home
@@ -19,6 +20,7 @@ PAGES = {
     "The preview of an import": ImportPreview,
     "Unread columns of an import": UnreadColumns,
     "Reviewing a crosswalk": ReviewPage,
+    "Rows that say the same": DuplicatesPage,
     "Reviewing a chart": ChartPage,
     "Reasons to reject a code": Reasons,
     "Evidence reports": ReportPage,

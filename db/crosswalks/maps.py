@@ -184,6 +184,15 @@ def siblings(store: Store, map_: Map, of: Row, limit: int) -> list[Row]:
     return list(rows_where(store, map_, where, fields))
 
 
+def source_titles(store: Store, map_: Map, after: int, limit: int) -> list[tuple[int, str]]:
+    """The next source codes' positions and titles, whether or not they have rows yet."""
+    return store.execute(
+        "SELECT id, title FROM codes INDEXED BY codes_in_order "
+        "WHERE set_id = ? AND id > ? ORDER BY id LIMIT ?",
+        [map_.source.id, after, limit],
+    ).fetchall()
+
+
 def rows_where(store: Store, map_: Map, where: str, parameters: Sequence[object]) -> Iterator[Row]:
     """For the queries of this package only: `where` is SQL."""
     rows = store.execute(

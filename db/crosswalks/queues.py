@@ -1,7 +1,7 @@
 """Stepping through a map's rows in an order, a row at a time, without loading the rest."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
@@ -84,6 +84,23 @@ def step(
             [row] = maps.rows_where(store, map_, "r.code_id = ?", [code_id])
             return row
     return None
+
+
+def decidable(store: Store, map_: Map, user: str, positions: Collection[int]) -> list[str]:
+    """The sources, among these rows, that await this person's decision. A conflict is left out."""
+    if not positions:
+        return []
+    where, parameters = _filters(map_, Queue(statuses=frozenset([Status.PROPOSED, Status.FLAGGED])))
+    reviewer = Reviewer(user, skips_own_opinions=True, keeps_to_assignment=True)
+    for clause, values in _free_for(store, map_, reviewer):
+        where += f" AND {clause}"
+        parameters += values
+    rows = store.execute(
+        f"SELECT source FROM map_rows WHERE {where} "
+        "AND code_id IN (SELECT value FROM json_each(?))",
+        [*parameters, json.dumps(list(positions))],
+    )
+    return [source for (source,) in rows]
 
 
 def with_two_opinions(store: Store, map_: Map) -> Iterator[Row]:

@@ -36,7 +36,9 @@ _MOST_CANDIDATE_LINES = 16
 _CELLS_FOR_A_SIBLING = 26
 
 
-def draw(desk: Desk, scroller: Scroller, job_line: str, width: int, height: int) -> Lines:
+def draw(
+    desk: Desk, scroller: Scroller, job_line: str, duplicates: int, width: int, height: int
+) -> Lines:
     top = [_header(desk, width), *(wrap(job_line, width, 1) if job_line else [])]
     row = desk.row
     if row is None and jobs.running(desk.store, job_name(desk.map.name)):
@@ -47,7 +49,7 @@ def draw(desk: Desk, scroller: Scroller, job_line: str, width: int, height: int)
     top += _source(desk, row, width, 2 if height >= _TWO_LINE_TERMS_FROM_HEIGHT else 1)
     top += _team(desk, row, width)
     top += model_says(desk, row, width, height // 11)
-    bottom = _entry(desk, row, width)
+    bottom = _duplicates(duplicates, width) + _entry(desk, row, width)
     room = max(height - len(top) - len(bottom), 0)
     if width >= _SIDE_BY_SIDE_FROM:
         left = width * 3 // 5
@@ -205,6 +207,13 @@ def _about(desk: Desk, row: Row, width: int, most: int) -> Lines:
         *notes(about, width, most),
         *path(about, width, most),
     ]
+
+
+def _duplicates(count: int, width: int) -> Lines:
+    if not count:
+        return []
+    others = "1 other row says" if count == 1 else f"{count:,} other rows say"
+    return wrap(f"{others} the same: d decides them together", width, 1, label="alike     ")
 
 
 def _entry(desk: Desk, row: Row, width: int) -> Lines:

@@ -1,10 +1,13 @@
 """The crosswalk review screen: its keys, each a call on the desk."""
 
+from contextlib import suppress
+
 from rich.text import Text
 
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.entries import Relation
 from icdesk.db.crosswalks.rows import RowState
+from icdesk.db.errors import EXPECTED
 from icdesk.db.log import Event
 from icdesk.db.names import DeletedError
 from icdesk.engine.codesets.context import context
@@ -12,9 +15,11 @@ from icdesk.engine.crosswalks.propose.learn import MapLearn
 from icdesk.engine.crosswalks.propose.options import job_name
 from icdesk.engine.crosswalks.review import blind, llm_advice
 from icdesk.engine.crosswalks.review.desk import Desk
+from icdesk.engine.crosswalks.review.duplicates import DuplicateFinder
 from icdesk.engine.runtime import jobs
 from icdesk.tui.crosswalks import layout
 from icdesk.tui.crosswalks.bulk_accept import bulk_accept_page
+from icdesk.tui.crosswalks.duplicates import DuplicatesPage
 from icdesk.tui.crosswalks.forms import export_form, queue_form
 from icdesk.tui.crosswalks.team_forms import team_menu
 from icdesk.tui.widgets.code_lines import everything
@@ -33,6 +38,9 @@ _RELATIONS = {
     "<": Relation.NARROWER,
     "~": Relation.OVERLAP,
 }
+# A list's titles are compared between keys, in turns too short to hold one up.
+_SECONDS_A_TURN = 0.004
+_SECONDS_BETWEEN_TURNS = 0.002
 
 
 class ReviewPage(Page):
@@ -64,6 +72,11 @@ class ReviewPage(Page):
         keys("H", "history of the row", lambda p: p.history(), "history"),
         keys("s", "order and filter the queue", lambda p: queue_form(p.desk), "queue"),
         keys("g", "go to a source code", lambda p: p.jump_form(), "go to"),
+        keys(
+            "d",
+            "show the rows of a list that say the same, to decide them together",
+            lambda p: DuplicatesPage(p.desk, p.duplicates.find()),
+        ),
         keys("B", "bulk accept, or take a batch back", lambda p: bulk_accept_page(p.desk)),
         keys(
             "A", "ask the language model about the row, in the background", lambda p: p.ask_model()
@@ -84,17 +97,22 @@ class ReviewPage(Page):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
+        self.duplicates = DuplicateFinder(desk)
         self._scroller = Scroller()
         self._watch = self._job_watch()
         self._row_count = maps.tally(desk.store, desk.map).total
         desk.start_leasing()
         self.poll()
 
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._compare_titles)
+
     def on_unmount(self) -> None:
         self.desk.leave()
 
     def body(self, width: int, height: int) -> Lines:
-        return layout.draw(self.desk, self._scroller, self._watch.line, width, height)
+        alike = self.duplicates.count()
+        return layout.draw(self.desk, self._scroller, self._watch.line, alike, width, height)
 
     def poll(self) -> bool:
         # The row is never swapped under the reviewer's hands: they decide on what they see.
@@ -115,6 +133,16 @@ class ReviewPage(Page):
         self.desk.take_new_rows()
         self._row_count = count
         return True
+
+    def _compare_titles(self) -> None:
+        if self.duplicates.is_complete:
+            return
+        # The poll tells of a database that cannot be read. The next turn tries again.
+        with suppress(*EXPECTED):
+            self.duplicates.read_on(_SECONDS_A_TURN)
+            if self.duplicates.count():
+                self.redraw()
+        self.set_timer(_SECONDS_BETWEEN_TURNS, self._compare_titles)
 
     def _job_watch(self) -> JobWatch:
         desk = self.desk

@@ -1,13 +1,13 @@
 """One person's review of one map: what each of their actions stores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from icdesk.db import limits, log, teams
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Code, Kind
-from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks import maps, queues
 from icdesk.db.crosswalks.entries import Entry, Relation
 from icdesk.db.crosswalks.rows import Map, Role, Row, RowState, Status
 from icdesk.db.errors import IcdeskError
@@ -16,6 +16,8 @@ from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.review import blind, states
 from icdesk.engine.crosswalks.review.navigation import MapNavigator
 from icdesk.engine.review import team
+
+_TOGETHER = "decide together"
 
 
 class Desk(MapNavigator):
@@ -58,8 +60,7 @@ class Desk(MapNavigator):
 
     @property
     def is_blind(self) -> bool:
-        row, share = self.open_row(), teams.double_share(self.store, self.map.scope)
-        return blind.is_blind(RowState.loads(row.stored_state), row.source.value, share)
+        return self._is_blind(self.open_row())
 
     def move_cursor(self, by: int) -> None:
         self.cursor = max(0, min(len(self.options) - 1, self.cursor + by))
@@ -82,15 +83,33 @@ class Desk(MapNavigator):
         )
 
     def accept(self) -> str:
-        entry = self.pending
-        if entry is None and self.is_in_conflict:
-            raise IcdeskError(
-                "Not saved: the two reviewers differ. "
-                "Take one of their opinions, or pick a candidate."
-            )
-        if entry is None:
-            raise IcdeskError("There is nothing to accept. Search for a code, or choose no map.")
-        return self._decide("accept", entry)
+        return self._decide("accept", self._entry_to_accept())
+
+    def decide_together(self, others: Sequence[Row], entry: Entry | None = None) -> str:
+        """Give the open row and these the entry, or else the pending one, as one action.
+
+        Any of the others that a colleague has opened or changed since it was read is left alone.
+        """
+        row = self.open_row()
+        entry = entry or self._entry_to_accept()
+        with self._saving():
+            self._check_working()
+            free = self._still_free(others)
+            changes = [
+                self._change(each, state)
+                for each in (row, *free)
+                if (state := states.decided(each, entry, self.user)) != each.state
+            ]
+            if changes:
+                log.record(self.store, self.map.scope, self.user, _TOGETHER, changes)
+            self._go(self._after(row))
+        left = len(others) - len(free)
+        sentences = [
+            f"Rows decided as {entry}: {len(changes):,}.",
+            f"Left alone: {left:,} that a colleague has just opened or changed." if left else "",
+            self._overrule_warning(row, entry),
+        ]
+        return " ".join(filter(None, sentences))
 
     def pick(self, number: int) -> str:
         row = self.open_row()
@@ -178,12 +197,36 @@ class Desk(MapNavigator):
     def _decide(self, kind: str, entry: Entry) -> str:
         """Returns a warning, if one is due."""
         row = self.open_row()
-        state = states.decided(row, entry, self.user)
         with self._saving():
-            self._record(kind, state)
+            self._record(kind, states.decided(row, entry, self.user))
             self._go(self._after(row))
-        replaced = "" if state == row.state else row.state.decided_by
+        return self._overrule_warning(row, entry)
+
+    def _entry_to_accept(self) -> Entry:
+        entry = self.pending
+        if entry is None and self.is_in_conflict:
+            raise IcdeskError(
+                "Not saved: the two reviewers differ. "
+                "Take one of their opinions, or pick a candidate."
+            )
+        if entry is None:
+            raise IcdeskError("There is nothing to accept. Search for a code, or choose no map.")
+        return entry
+
+    def _overrule_warning(self, row: Row, entry: Entry) -> str:
+        is_same = states.decided(row, entry, self.user) == row.state
+        replaced = "" if is_same else row.state.decided_by
         return team.overrule_warning(replaced, self.user, row.source.value)
+
+    def _still_free(self, rows: Sequence[Row]) -> list[Row]:
+        store, positions = self.store, [row.position for row in rows]
+        sources = set(queues.decidable(store, self.map, self.user, positions))
+        return [
+            row
+            for row in rows
+            if row.source.value in sources
+            and log.current(store, self.map.scope, row.source.value) == row.stored_state
+        ]
 
     def _add(self, kind: str, adding: Callable[[Entry, str], Entry]) -> None:
         code, base = self._highlighted_code(), self.open_row().entry or Entry()
@@ -204,17 +247,29 @@ class Desk(MapNavigator):
 
     def _record(self, kind: str, state: RowState) -> Row:
         row = self.open_row()
+        self._check_working()
+        if state == row.state:
+            return row
+        change = self._change(row, state)
+        log.record(self.store, self.map.scope, self.user, kind, [change])
+        stored = change.after
+        return self._as_seen(replace(row, state=RowState.loads(stored), stored_state=stored))
+
+    def _change(self, row: Row, state: RowState) -> log.Change:
+        """Under blind review, the new state is only this person's opinion."""
+        if self._is_blind(row):
+            state = blind.with_opinion(RowState.loads(row.stored_state), self.user, state)
+        return states.change(row, state)
+
+    def _is_blind(self, row: Row) -> bool:
+        share = teams.double_share(self.store, self.map.scope)
+        return blind.is_blind(RowState.loads(row.stored_state), row.source.value, share)
+
+    def _check_working(self) -> None:
         if self.map.role is Role.FROZEN:
             raise IcdeskError("A frozen version is read-only. Edit the map that it came from.")
         if self.map.role is Role.REFERENCE:
             raise IcdeskError("A reference is read-only. Import it with --as decisions to edit it.")
-        if state == row.state:
-            return row
-        if self.is_blind:
-            state = blind.with_opinion(RowState.loads(row.stored_state), self.user, state)
-        change = states.change(row, state)
-        log.record(self.store, self.map.scope, self.user, kind, [change])
-        return replace(row, state=blind.seen_by(state, self.user), stored_state=change.after)
 
     @contextmanager
     def _saving(self) -> Iterator[None]:
@@ -229,7 +284,7 @@ class Desk(MapNavigator):
             raise
 
     def _return_to(self, reversal: log.Reversal) -> log.Reversal:
-        if len(reversal.subjects) == 1:
+        if len(reversal.subjects) == 1 or (reversal.subjects and reversal.kind == _TOGETHER):
             self._go(maps.row(self.store, self.map, reversal.subjects[0]))
         else:
             self.reload()
