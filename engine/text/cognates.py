@@ -14,6 +14,7 @@ from icdesk.engine.text.glossary import RULES
 from icdesk.engine.text.word_vectors import shipped
 
 _SKELETON = [(re.compile(pattern), text) for pattern, text in RULES["skeleton"].items()]
+_GREEK = str.maketrans(RULES["greek"])
 _SHORTEST_WORD = 4
 # A shorter skeleton is within a letter of many words, so it must match exactly.
 _SHORTEST_INEXACT_SKELETON = 5
@@ -50,7 +51,7 @@ class Cognates:
             self._by_initial.setdefault(reduced[:1], []).append(reduced)
 
     def nearest(self, word: str) -> Cognate | None:
-        latin = anyascii(word).lower().replace("'", "")
+        latin = anyascii(word.translate(_GREEK)).lower().replace("'", "")
         if len(latin) < _SHORTEST_WORD:
             return None
         reduced = skeleton(latin)

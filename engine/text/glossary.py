@@ -43,19 +43,24 @@ class Glossary:
                 following = [set(self._stems(word)) for word in rest]
                 for stem in self._stems(first):
                     self._phrases.setdefault(stem, []).append((following, english))
+        self._whole: dict[str, str] = {}
         self._by_stem: dict[str, str] = {}
         for word, english in self.words.items():
+            whole, *stems = self._stems(word)
             if len(word) >= _SHORTEST_STEM:
-                self._by_stem.setdefault(self._stems(word)[0], english)
-        for word, english in self.words.items():
-            for stem in self._stems(word)[1:]:
+                self._whole.setdefault(whole, english)
+            for stem in stems:
                 self._by_stem.setdefault(stem, english)
 
     def inflected(self, word: str) -> str | None:
         """The English of an entry that differs from the word by its ending at most."""
         if word in self.words:
             return self.words[word]
-        return next(filter(None, map(self._by_stem.get, self._stems(word))), None)
+        stems = self._stems(word)
+        found = (
+            index[stem] for index in (self._whole, self._by_stem) for stem in stems if stem in index
+        )
+        return next(found, None)
 
     def phrase_at(self, words: Sequence[str], start: int) -> tuple[int, str] | None:
         """The longest phrase that begins at a word, as its number of words and its English."""

@@ -10,24 +10,36 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from icdesk.engine.text.cognates import english_cognates
 from icdesk.engine.text.glossary import FOLDER, RULES, RULES_FILE, glossary, plain
 from icdesk.engine.text.languages import ENGLISH
 from icdesk.engine.text.normalise import WORD, base_language
 from icdesk.engine.text.word_vectors import shipped
-from icdesk.engine.text.words import respelled
+from icdesk.engine.text.words import CONVENTIONS, respelled
 
 _CLAUSE = re.compile(r"[^,;()\[\]]+")
+_ELISION = re.compile(r"(?<=\w)['`\u00b4\u2019](?=\w\w)")
 _LETTERED = re.compile(RULES["lettered"])
 _NEGATED_WORD = re.compile(r"\bnot (?!elsewhere)(\w+)")
+_PARTS = "|".join(sorted(RULES["inflammations"], key=len, reverse=True))
+_INFLAMED_PART = re.compile(rf"\b({_PARTS}) inflammation|inflammation (?:of |the )*({_PARTS})\b")
 _LATIN_GREEK_OR_CYRILLIC = re.compile(r"[a-z\u0370-\u052f]+")
 # The English vocabulary has a few uses of many Latin and foreign words.
 _COMMON_WORD_COUNT = 20
 # A cognate this like is trusted above any split of the word.
 _CLOSE_LIKENESS = 0.93
 _SHORTEST_PART, _SHORTEST_COGNATE_PART, _LONGEST_WORD = 3, 5, 50
+_ENTRY_COST, _INFLECTED_COST, _COGNATE_COST = 1.0, 1.2, 1.4
 _WORDS_REMEMBERED = 100_000
+
+
+class _Split(NamedTuple):
+    """A compound word, or some of it, read as English words."""
+
+    cost: float
+    english: str
 
 
 def to_english(text: str, language: str) -> str:
@@ -36,7 +48,7 @@ def to_english(text: str, language: str) -> str:
     if language == ENGLISH:
         return text
     language = RULES["read_as"].get(language, language)
-    text = unicodedata.normalize("NFC", html.unescape(text))
+    text = _ELISION.sub(" ", unicodedata.normalize("NFC", html.unescape(text)))
     return _CLAUSE.sub(lambda clause: _clause_in_english(clause[0], language), text)
 
 
@@ -53,9 +65,10 @@ def _clause_in_english(clause: str, language: str) -> str:
     found = list(WORD.finditer(clause))
     pieces, end = [], 0
     for first, last, english in _translated_spans([plain(word[0]) for word in found], language):
-        pieces += [clause[end : found[first].start()].replace("'", " "), english]
+        pieces += [clause[end : found[first].start()], english]
         end = found[last].end()
-    return _NEGATED_WORD.sub(_with_negative_prefix, "".join(pieces) + clause[end:])
+    translated = _INFLAMED_PART.sub(_inflammation_name, "".join(pieces) + clause[end:])
+    return _NEGATED_WORD.sub(_with_negative_prefix, translated)
 
 
 def _translated_spans(words: Sequence[str], language: str) -> Iterator[tuple[int, int, str]]:
@@ -77,6 +90,10 @@ def _is_letter_name(words: Sequence[str], place: int) -> bool:
     return len(words[place]) == 1 and (follows_lettered or place == len(words) - 1)
 
 
+def _inflammation_name(inflamed: re.Match[str]) -> str:
+    return str(RULES["inflammations"][inflamed[1] or inflamed[2]])
+
+
 def _with_negative_prefix(negated: re.Match[str]) -> str:
     """English has "nontraumatic" for "no traumático", and its "not" would deny the whole clause."""
     word = negated[1]
@@ -95,37 +112,38 @@ def _word_in_english(word: str, language: str) -> str | None:
         return entries.words[word]
     if len(word) > _LONGEST_WORD or not _LATIN_GREEK_OR_CYRILLIC.fullmatch(word):
         return None
-    if _english_count(word) >= _COMMON_WORD_COUNT:
-        return None
+    if _english_count(word) >= _COMMON_WORD_COUNT or word in CONVENTIONS["grammar"]:
+        return word
     if english := entries.inflected(word):
         return english
     cognate = english_cognates().nearest(word)
     is_close = cognate is not None and cognate.likeness >= _CLOSE_LIKENESS
     is_compound = language in RULES["compounding"] and not is_close and not _english_count(word)
-    if is_compound and (parts := _compound_parts(word, language)):
-        return " ".join(parts)
+    if is_compound and (split := _cheapest_split(word, language)):
+        return split.english
     return cognate.english if cognate else None
 
 
 @lru_cache(_WORDS_REMEMBERED)
-def _compound_parts(word: str, language: str) -> tuple[str, ...]:
-    """The English of the fewest known words that make up a word, or none if no words do."""
-    if whole := _part_in_english(word, language):
-        return (whole,)
+def _cheapest_split(word: str, language: str) -> _Split | None:
+    """The word as the fewest and surest known words, if any make it up."""
+    if whole := _as_one_part(word, language):
+        return whole
     splits = [
-        (first, *rest)
-        for cut in range(len(word) - _SHORTEST_PART, _SHORTEST_PART - 1, -1)
-        if (first := _part_in_english(word[:cut], language))
-        and (rest := _compound_parts(word[cut:], language))
+        _Split(first.cost + rest.cost, f"{first.english} {rest.english}")
+        for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+        if (first := _as_one_part(word[:cut], language))
+        and (rest := _cheapest_split(word[cut:], language))
     ]
-    return min(splits, key=len, default=())
+    return min(splits, default=None)
 
 
 @lru_cache(_WORDS_REMEMBERED)
-def _part_in_english(part: str, language: str) -> str | None:
-    if english := glossary(language).inflected(part):
-        return english
-    if len(part) < _SHORTEST_COGNATE_PART:
-        return None
-    cognate = english_cognates().nearest(part)
-    return cognate.english if cognate and cognate.likeness >= _CLOSE_LIKENESS else None
+def _as_one_part(part: str, language: str) -> _Split | None:
+    entries = glossary(language)
+    if english := entries.inflected(part):
+        return _Split(_ENTRY_COST if part in entries.words else _INFLECTED_COST, english)
+    cognate = english_cognates().nearest(part) if len(part) >= _SHORTEST_COGNATE_PART else None
+    if cognate and cognate.likeness >= _CLOSE_LIKENESS:
+        return _Split(_COGNATE_COST, cognate.english)
+    return None
