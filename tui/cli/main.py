@@ -11,6 +11,7 @@ import typer
 from icdesk.db.errors import explain
 from icdesk.db.files import waiting
 from icdesk.tui.cli import (
+    abbreviations,
     bulk_accept,
     codes,
     database,
@@ -52,6 +53,7 @@ _GROUPS = {
         evidence_reports.app,
         train.app,
     ),
+    "abbreviations": group("Import, list and remove your site's abbreviations.", abbreviations.app),
 }
 
 app = group(
