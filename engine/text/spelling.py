@@ -11,11 +11,16 @@ from icdesk.engine.text.words import respelled
 
 # Under five letters, nearly any string is one slip from some word.
 _SHORTEST, _LONGEST = 5, 40
-_TWO_SLIPS_FROM = 9
+_LONG_FROM = 8
+# People mistype common words. A string near a rare word is more often another rare word.
+_COMMON_FROM_NAMES = 20
 _REMEMBERED_WORDS = 4096
 
 # Parts of words that are a slip or two apart and mean different things.
 _CONTRASTS = re.compile(r"^hyper|^hypo|^inter|^intra|^m[ai]cro|^a[bd]duct|(?:ec|os|o)tom(?:y|ies)$")
+# A word that is well formed, and differs from a known one in its ending, is another form of it.
+_ENDING = re.compile(r"(?:[^aeiou](?:o|ae|al|ar|ata|ia|ic|ies|ing|itis|ium|ive|ly|os[ei]s|ous))$")
+_ENDING_LETTERS = 4
 _SAME_SOUNDS = [
     (re.compile(pattern), sound)
     for pattern, sound in [
@@ -34,15 +39,15 @@ def corrected(word: str) -> str:
     """The word that was probably meant, in lower case, or else the word as it came."""
     if not (_SHORTEST <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
         return word
-    if is_known(word.lower()):
+    typed = word.lower()
+    if is_known(typed) or is_known(typed.removesuffix("s")):
         return word
-    return _nearest(respelled(word.lower())) or word
+    return _nearest(respelled(typed)) or word
 
 
 def is_known(word: str) -> bool:
-    """Whether a word in lower case is a medical or an English one, or the plural of one."""
-    forms = {word, respelled(word), word.removesuffix("s")}
-    return any(form in shipped().counts for form in forms) or any(map(is_english, forms))
+    """Whether a word in lower case is a medical or an English one."""
+    return respelled(word) in shipped().counts or is_english(word) or is_english(respelled(word))
 
 
 def is_english(word: str) -> bool:
@@ -65,7 +70,12 @@ def _nearest(typed: str) -> str | None:
 def _is_slip(typed: str, word: str, slips: float) -> bool:
     if not set(_CONTRASTS.findall(typed)) <= set(_CONTRASTS.findall(word)):
         return False
-    return slips == 1 or len(typed) >= _TWO_SLIPS_FROM or _sound(typed) == _sound(word)
+    is_common, is_long = shipped().counts[word] >= _COMMON_FROM_NAMES, len(typed) >= _LONG_FROM
+    if _sound(typed) == _sound(word) or sorted(typed) == sorted(word):
+        return is_common or is_long
+    if _ENDING.search(typed) and typed[-_ENDING_LETTERS:] != word[-_ENDING_LETTERS:]:
+        return False
+    return (is_common or is_long) if slips == 1 else (is_common and is_long)
 
 
 def _sound(word: str) -> str:
@@ -79,7 +89,8 @@ def _words_by_initial() -> dict[str, list[str]]:
     """People seldom mistype a word's first letter, so only words that share it are compared."""
     by_initial = defaultdict(list)
     for word in shipped().counts:
-        by_initial[word[0]].append(word)
+        if word.isalpha():
+            by_initial[word[0]].append(word)
     return by_initial
 
 

@@ -24,6 +24,8 @@ MAX_READINGS = 4
 _CUE_REACH, _SPELT_OUT_REACH = 4, 10
 # CKD3 is CKD and 3, but CA40 is a code.
 _SHORTEST_BESIDE_NUMBER = 3
+_SHORTEST_PLURAL = 4
+_PREFIX_ENDINGS = ("o", "i")
 
 _GRAMMAR = frozenset(CONVENTIONS["grammar"])
 _LABELS = frozenset(NEIGHBOURS["labels"].split())
@@ -132,9 +134,15 @@ class TermReader:
                 entry = self._entry(key[:-1])
                 if entry and stop == first + 1 and not _is_plural(tokens[first], entry):
                     entry = None
-            if entry and _is_whole(tokens, first, stop):
+            if entry and _is_whole(tokens, first, stop) and not self._hides_site_entry(key):
                 return _Match(first, stop, entry)
         return None
+
+    def _hides_site_entry(self, key: str) -> bool:
+        """Whether a shipped phrase, such as "old MI", holds a word that the site reads its way."""
+        words = key.split(" ")
+        is_phrase = len(words) > 1 and not any(word.isdigit() for word in words)
+        return is_phrase and key not in self._site and any(word in self._site for word in words)
 
     def _entry(self, key: str) -> Entry | None:
         return self._site.get(key) or shipped_entry(key)
@@ -152,11 +160,12 @@ class _Passage:
         if aftermath := self._aftermath(match):
             return aftermath
         meanings = [meaning for meaning in match.entry.meanings if not meaning.is_aftermath]
-        if not meanings or self._is_label(match) or self._is_spelt_out(match, meanings):
+        if not meanings or self._is_part_of_name(match) or self._is_spelt_out(match, meanings):
             return None
         neighbours = self._neighbour_words(match)
         cued = [meaning for meaning in meanings if meaning.cues & neighbours]
-        if match.entry.is_ordinary_word and not (cued or self._stands_out(match)):
+        is_vouched_for = bool(cued) and self._keys[match.first] not in _GRAMMAR
+        if match.entry.is_ordinary_word and not (is_vouched_for or self._stands_out(match)):
             return None
         possible = cued or [meaning for meaning in meanings if not meaning.needs_cue]
         return self._spanning(match.first, match.stop, [meaning.text for meaning in possible])
@@ -166,7 +175,7 @@ class _Passage:
         return Expansion(start, end, tuple(meanings)) if meanings else None
 
     def _aftermath(self, match: _Match) -> Expansion | None:
-        """ "s/p left nephrectomy" is "acquired absence of kidney, left"."""
+        """For "s/p left nephrectomy", "acquired absence of kidney, left"; or None."""
         meanings = [meaning.text for meaning in match.entry.meanings if meaning.is_aftermath]
         if not meanings:
             return None
@@ -199,14 +208,18 @@ class _Passage:
                 words.update(folded_words(entry.meanings[0].text))
         return words
 
-    def _is_label(self, match: _Match) -> bool:
-        """Whether it is a letter that names a kind, as in "hepatitis B" and "L-dopa"."""
+    def _is_part_of_name(self, match: _Match) -> bool:
+        """As the B of "hepatitis B", the L of "L-dopa" and of "2 L", and "neuro-" are."""
         token = self._tokens[match.first]
-        if match.stop > match.first + 1 or len(token.key) > 1 or not token.key.isalpha():
+        if match.stop > match.first + 1 or not token.key.isalpha():
             return False
-        follows_label = match.first > 0 and self._keys[match.first - 1] in _LABELS
-        marks = self._text[token.start - 1 : token.start] + self._text[token.end : token.end + 1]
-        return follows_label or "-" in marks
+        is_hyphenated = self._text.startswith("-", token.end)
+        if len(token.key) > 1:
+            return is_hyphenated and token.written.endswith(_PREFIX_ENDINGS)
+        before = self._keys[match.first - 1] if match.first else ""
+        is_unit = (before[:1].isdigit() or before == "/") and match.first - 1 not in self._matches
+        is_side = token.key in _SIDES
+        return is_hyphenated or before in _LABELS or (is_unit and is_side)
 
     def _is_spelt_out(self, match: _Match, meanings: Sequence[Meaning]) -> bool:
         """Whether the text gives the meaning too, as in "human immunodeficiency virus [HIV]"."""
@@ -215,7 +228,11 @@ class _Passage:
         if before not in ("(", "[") and after not in (")", "]"):
             return False
         near = {respelled(self._keys[at]) for at in self._around(match, _SPELT_OUT_REACH)}
-        return any(set(folded_words(meaning.text)) - _GRAMMAR <= near for meaning in meanings)
+        if any(set(folded_words(meaning.text)) - _GRAMMAR <= near for meaning in meanings):
+            return True
+        letters = "".join(self._keys[match.first : match.stop])
+        words_before = self._keys[max(0, match.first - 1 - len(letters)) : max(0, match.first - 1)]
+        return len(letters) > 1 and letters == "".join(word[:1] for word in words_before)
 
     def _stands_out(self, match: _Match) -> bool:
         """Whether a short form that is also a word, such as ALL, is meant as the short form."""
@@ -229,15 +246,16 @@ class _Passage:
     def _is_shorthand(self, at: int) -> bool:
         if at in self._matches:
             return bool(self._matches[at].entry.meanings)
-        return self._keys[at] in _QUALIFIERS or not self._keys[at].isalpha()
+        return self._keys[at] in _QUALIFIERS or not self._keys[at][:1].isalnum()
 
 
 def _site_entries(pairs: Iterable[tuple[str, str]]) -> dict[str, Entry]:
-    meanings = defaultdict(list)
+    meanings: dict[str, list[Meaning]] = defaultdict(list)
     ordinary_words = set()
     for short, long in pairs:
         key = key_of(short)
-        meanings[key].append(Meaning(long))
+        # A short form that stands for itself switches the shipped entry off.
+        meanings[key] += [] if key_of(long) == key else [Meaning(long)]
         ours = shipped_entry(key)
         if short.isupper() and (ours.is_ordinary_word if ours else spelling.is_english(key)):
             ordinary_words.add(key)
@@ -252,9 +270,10 @@ def _is_plural(token: _Token, singular: Entry) -> bool:
     """Whether a word that is an entry and an "s" is that entry's plural, as "UTIs" is."""
     if token.written[:-1].isupper() and token.written.endswith("s"):
         return True
-    if singular.is_ordinary_word or len(token.key) <= _SHORTEST_BESIDE_NUMBER:
+    if singular.is_ordinary_word or len(token.key) < _SHORTEST_PLURAL:
         return False
-    return spelling.is_english(token.key[:-1]) or not spelling.is_english(token.key)
+    # A known word is the plural of a lay term (bruises), but not of initials (Brucella suis).
+    return not singular.is_initials or not spelling.is_known(token.key)
 
 
 def _is_whole(tokens: Sequence[_Token], first: int, stop: int) -> bool:

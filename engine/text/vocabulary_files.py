@@ -41,6 +41,7 @@ class Entry:
     meanings: tuple[Meaning, ...]
     """Likeliest first. None at all for a phrase that is to stay as written."""
     is_ordinary_word: bool = False
+    is_initials: bool = False
 
 
 def token_key(token: str) -> str:
@@ -81,7 +82,7 @@ def shipped_entry(key: str) -> Entry | None:
 @cache
 def _entry(short: str, definition: str) -> Entry:
     meanings = tuple(map(_meaning, definition.split("|"))) if definition else ()
-    return Entry(meanings, short.endswith(_ORDINARY_WORD_MARK))
+    return Entry(meanings, short.endswith(_ORDINARY_WORD_MARK), short.isupper())
 
 
 def _meaning(written: str) -> Meaning:
