@@ -1,5 +1,9 @@
 """The decisions that a model may learn from, or be tested on."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.crosswalks.rows import DECIDED, Map, Role, Status
@@ -7,6 +11,14 @@ from icdesk.db.store import Store
 
 # A bulk accept only repeats the ranker's own opinion.
 _LEARNED_FROM = DECIDED - {Status.BULK_ACCEPTED}
+_MADE_BY_A_PERSON = (Status.ACCEPTED, Status.NO_MAP)
+
+
+@dataclass(frozen=True)
+class EarlierDecision:
+    map_name: str
+    title: str
+    entry: Entry
 
 
 def count(store: Store, map_: Map) -> int:
@@ -36,3 +48,17 @@ def entries(store: Store, map_: Map) -> dict[str, Entry]:
         # Another map's empty chapter says nothing about this map's targets.
         and (related == map_ or row.state.status is not Status.NONE_IN_SCOPE)
     }
+
+
+def in_other_maps(store: Store, name: str, target: CodeSet) -> Iterator[EarlierDecision]:
+    """What people decided in the other working maps to this target, the oldest map first.
+
+    A row under blind review has no such status until its two opinions agree.
+    """
+    for other in sorted(maps.all_maps(store), key=lambda map_: map_.id):
+        if other.name == name or (other.target.id, other.role) != (target.id, Role.WORKING):
+            continue
+        if any(maps.tally(store, other).rows.get(status) for status in _MADE_BY_A_PERSON):
+            for row in maps.each_row(store, other):
+                if row.state.status in _MADE_BY_A_PERSON and row.entry is not None:
+                    yield EarlierDecision(other.name, row.source.title, row.entry)

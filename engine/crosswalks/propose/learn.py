@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from icdesk.db.codesets import abbreviations
 from icdesk.db.crosswalks import adjustments, maps
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
@@ -33,11 +34,13 @@ class MapLearn:
 
     def execute(self, store: Store, user: str, progress: Progress) -> str:
         request = self.check(store)
+        from icdesk.engine.crosswalks.propose.lists.proposer import ranker_problem
         from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment, fit
         from icdesk.engine.crosswalks.propose.ranked.decided_shortlists import decided_shortlists
 
         progress("loading the code sets", 0, 0)
-        map_, problem = maps.named(store, self.name), load_problem(store, request)
+        map_ = maps.named(store, self.name)
+        problem = ranker_problem(load_problem(store, request), abbreviations.all_pairs(store))
         proposer = ranked_proposer(store, request)
         entries = decisions.entries(store, map_)
         decided = list(

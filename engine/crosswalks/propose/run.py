@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from icdesk.db.codesets import code_sets
+from icdesk.db.codesets import abbreviations, code_sets
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.crosswalks import adjustments, maps
 from icdesk.db.crosswalks.rows import Map, Proposal, Role
@@ -26,8 +26,8 @@ from icdesk.engine.crosswalks.propose.options import (
     default_targets,
     job_name,
 )
-from icdesk.engine.crosswalks.propose.problem import Problem, Proposer, Side
-from icdesk.engine.models.encoders.hub import FAST_ENCODER, PAPER_ENCODER
+from icdesk.engine.crosswalks.propose.problem import Problem, Proposer, Side, are_different_languages
+from icdesk.engine.models.encoders.hub import FAST_ENCODER, MULTILINGUAL_ENCODER, PAPER_ENCODER
 from icdesk.engine.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class MapRun:
         with _open_adviser(store, request) as adviser:
             problem = load_problem(store, request)
             progress("loading the models", 0, 0)
-            proposer, learned_from = _load_proposer(store, request, adviser)
+            proposer, learned_from = _load_proposer(store, request, problem, adviser)
             output = _RunOutput(store, request, proposer.fingerprint, user)
             sources = {code.value for code in problem.source.codes}
             # A ranker that has learned a row's answer would only repeat it.
@@ -97,6 +97,8 @@ def _with_defaults(store: Store, request: MapRun) -> MapRun:
     target = catalog.code_set(store, request.target)
     targets = Granularity.ANY if request.method == Method.PAPER else default_targets(target.system)
     encoder = FAST_ENCODER if request.method == Method.RANKED else PAPER_ENCODER
+    if are_different_languages(source.language, target.language):
+        encoder = MULTILINGUAL_ENCODER
     return replace(
         request,
         source_chapter=_chapter(store, source, request.source_chapter),
@@ -164,9 +166,10 @@ def _side(store: Store, name: str, chapter: str | None, granularity: str | None)
 
 
 def _load_proposer(
-    store: Store, request: MapRun, adviser: "Adviser | None"
+    store: Store, request: MapRun, problem: Problem, adviser: "Adviser | None"
 ) -> tuple[Proposer, tuple[str, ...]]:
     """The proposer, and the sources whose answers it has learned."""
+    from icdesk.engine.crosswalks.propose.lists.proposer import for_list
     from icdesk.engine.crosswalks.propose.paper import PaperProposer
     from icdesk.engine.crosswalks.propose.ranked.llm_opinion import ConsultingProposer
     from icdesk.engine.crosswalks.propose.titles import TitleProposer
@@ -182,11 +185,12 @@ def _load_proposer(
         return paper, ()
     ranked = ranked_proposer(store, request)
     learned_from = ranked.adjustment.learned_from if ranked.adjustment else ()
-    if adviser is None:
-        return ranked, learned_from
-    map_ = maps.find(store, request.name)
-    decided = decisions.entries(store, map_) if map_ else {}
-    return ConsultingProposer(ranked, adviser, decided), learned_from
+    inner: Proposer = ranked
+    if adviser is not None:
+        map_ = maps.find(store, request.name)
+        inner = ConsultingProposer(ranked, adviser, decisions.entries(store, map_) if map_ else {})
+    earlier = decisions.in_other_maps(store, request.name, catalog.code_set(store, request.target))
+    return for_list(inner, problem, abbreviations.all_pairs(store), earlier), learned_from
 
 
 def ranked_proposer(store: Store, request: MapRun) -> "RankedProposer":

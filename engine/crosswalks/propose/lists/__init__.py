@@ -1,0 +1,1 @@
+"""What the ranker needs around it for a list of terms as people write them."""

@@ -1,0 +1,110 @@
+"""The codes for a row that names several conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from icdesk.engine.crosswalks.propose.lists.details import CANDIDATES_SEARCHED, Match
+from icdesk.engine.crosswalks.propose.lists.target_codes import TargetCodes
+from icdesk.engine.crosswalks.propose.lists.wording import GENERIC, QUALIFIERS, Fit
+
+# A part is a condition of its own if its code adds at most this many words, or the ranker is sure.
+_MOST_WORDS_ADDED = 1
+_SURE_FROM = 0.7
+# A code that calls for a part's code may list alternatives: "stage 5 or end stage".
+_MOST_WORDS_ADDED_WITH_NOTE = 2
+
+
+@dataclass(frozen=True)
+class Component:
+    """One of the codes that are required together."""
+
+    code: str
+    reason: str
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class _Combined:
+    """A code that says several parts."""
+
+    fit: Fit
+    said: frozenset[int]
+    called_for: frozenset[int]
+
+
+def components(whole: Match, parts: Sequence[Match], target: TargetCodes) -> list[Component]:
+    """The codes that between them say all the parts, or none if the row is best taken whole."""
+    found: dict[str, Component] = {}
+    said: set[int] = set()
+    called_for: set[int] = set()
+    for combined in _combined_codes(whole, parts, target):
+        if not combined.said <= said:
+            code = combined.fit.code
+            both = " and ".join(f'"{parts[number].text}"' for number in sorted(combined.said))
+            found[code] = Component(code, f"one code says {both}", not combined.fit.added)
+            said |= combined.said
+            called_for |= combined.called_for
+    if not found and whole.fit.says_all:
+        return []
+    for number, part in enumerate(parts):
+        if number in said and number not in called_for:
+            continue
+        if not _is_condition(part):
+            return []
+        noted = ", as a note on the other code asks" if number in called_for else ""
+        found.setdefault(
+            part.code, Component(part.code, f'it codes "{part.text}"{noted}', part.fit.is_exact)
+        )
+    return list(found.values()) if said or len(found) > 1 else []
+
+
+def _is_condition(part: Match) -> bool:
+    """Not so a bare site or cause, such as "spleen", which only fits "Disease of spleen"."""
+    fit = part.fit
+    if fit.unstated & GENERIC:
+        return False
+    if fit.says_all and len(fit.added) <= _MOST_WORDS_ADDED:
+        return True
+    return part.is_rankers_first and part.proposal.confidence >= _SURE_FROM and fit.says_all
+
+
+def _combined_codes(whole: Match, parts: Sequence[Match], target: TargetCodes) -> list[_Combined]:
+    """The best first."""
+    offered = [candidate.code for candidate in whole.proposal.candidates[:CANDIDATES_SEARCHED]]
+    nearby = target.in_categories_of([whole.code, *(part.code for part in parts), *offered])
+    noted = [code for part in parts for code in target.coded_first(part.code)]
+    # "Diabetes" states the type that its own code has by default.
+    implied = reduce(or_, (target.wording(p.code) for p in parts if p.fit.is_exact), whole.wording)
+    found = []
+    for code in dict.fromkeys([*nearby, *noted]):
+        called_for = frozenset(
+            number for number, part in enumerate(parts) if _calls_for(code, part, target)
+        )
+        said = called_for | {
+            number for number, part in enumerate(parts) if _says(code, part, target)
+        }
+        if len(said) < 2:
+            continue
+        missing = target.fit(code, whole.wording).missing
+        fit = Fit(code, missing, target.fit(code, implied).unstated)
+        if len(fit.added) <= (_MOST_WORDS_ADDED_WITH_NOTE if called_for else 0):
+            found.append(_Combined(fit, said, called_for))
+    return sorted(
+        found, key=lambda one: (-len(one.said), -len(one.called_for), *one.fit.distance[:2])
+    )
+
+
+def _says(code: str, part: Match, target: TargetCodes) -> bool:
+    return not target.fit(code, part.wording).missing - QUALIFIERS
+
+
+def _calls_for(code: str, part: Match, target: TargetCodes) -> bool:
+    """Whether the code names the part's kind of condition, and a note asks for its own code."""
+    category = target.category(part.code)
+    return (
+        target.category(code) != category
+        and target.wording(category).needed <= target.wording(code).needed
+        and target.calls_for(code, part.code)
+    )

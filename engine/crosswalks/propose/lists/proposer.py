@@ -1,0 +1,79 @@
+"""`--method ranked` for a user's own list: read the rows, rank them, and merge the results."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from icdesk.db.crosswalks.rows import Proposal
+from icdesk.engine.codesets.systems import profile
+from icdesk.engine.crosswalks.propose.decisions import EarlierDecision
+from icdesk.engine.crosswalks.propose.lists import merging
+from icdesk.engine.crosswalks.propose.lists.cues import CUES
+from icdesk.engine.crosswalks.propose.lists.earlier import EarlierDecisions
+from icdesk.engine.crosswalks.propose.lists.reader import ListReader
+from icdesk.engine.crosswalks.propose.lists.rows import ListRow, as_ranked, read_rows
+from icdesk.engine.crosswalks.propose.lists.target_codes import TargetCodes
+from icdesk.engine.crosswalks.propose.problem import Problem, Proposer
+from icdesk.engine.runtime.progress import Progress
+
+_FINGERPRINT_LENGTH = 16
+
+
+def for_list(
+    inner: Proposer,
+    problem: Problem,
+    site: Iterable[tuple[str, str]] = (),
+    earlier: Iterable[EarlierDecision] = (),
+) -> Proposer:
+    """The proposer for this problem: `inner` itself, unless the source is a user's own list."""
+    source = problem.source.classification
+    if not profile(source.system).is_local:
+        return inner
+    reader = ListReader(source, site)
+    decisions = EarlierDecisions(earlier, problem.target, reader)
+    alike = {
+        code.value: found for code in problem.source.codes if (found := decisions.like(code.title))
+    }
+    return _ListProposer(inner, read_rows(source, reader), alike)
+
+
+def ranker_problem(problem: Problem, site: Iterable[tuple[str, str]] = ()) -> Problem:
+    """The problem as `for_list` gives it to the ranker."""
+    source = problem.source.classification
+    if not profile(source.system).is_local:
+        return problem
+    return as_ranked(problem, read_rows(source, ListReader(source, site)))
+
+
+@dataclass(frozen=True)
+class _ListProposer:
+    inner: Proposer
+    rows: Sequence[ListRow]
+    earlier: Mapping[str, Sequence[EarlierDecision]]
+
+    @property
+    def fingerprint(self) -> str:
+        """Vocabulary, site entries and other maps count as far as they touch this list."""
+        digest = hashlib.sha256(repr((CUES, self.rows, self.earlier)).encode()).hexdigest()
+        return f"{self.inner.fingerprint}-{digest[:_FINGERPRINT_LENGTH]}"
+
+    def propose(
+        self, problem: Problem, wanted: Collection[str], progress: Progress
+    ) -> Iterator[dict[str, Proposal]]:
+        target = TargetCodes(problem.target)
+        rows = {value: row for row in self.rows if row.code.value in wanted for value in row.texts}
+        waiting: dict[str, Proposal] = {}
+        for batch in self.inner.propose(as_ranked(problem, self.rows), rows.keys(), progress):
+            finished = {}
+            for value, proposal in batch.items():
+                waiting[value] = proposal
+                row = rows[value]
+                if row.texts.keys() <= waiting.keys():
+                    ranked = [waiting.pop(source) for source in row.texts]
+                    finished[row.code.value] = self._proposal(row, ranked, target)
+            if finished:
+                yield finished
+
+    def _proposal(self, row: ListRow, ranked: Sequence[Proposal], target: TargetCodes) -> Proposal:
+        earlier = self.earlier.get(row.code.value, ())
+        return merging.after_earlier(merging.merged(row, ranked, target), row.code.title, earlier)

@@ -1,0 +1,105 @@
+"""The target's codes with their names and instructions, read only where a row leads."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from icdesk.db.codesets.codes import Code, Kind, Term, TermKind
+from icdesk.engine.crosswalks.propose.lists.wording import Fit, Wording
+from icdesk.engine.crosswalks.propose.problem import Side
+
+_NAMES = (TermKind.INCLUSION, TermKind.INDEX)
+_CODE = r"[A-Z]\d[0-9A-Z](?:\.[0-9A-Z]+)?"
+_REFERENCE = re.compile(rf"\b({_CODE})(?:\.?-({_CODE}))?")
+_CODE_FIRST = re.compile(r"code first", re.IGNORECASE)
+_CODE_ALSO = re.compile(r"use additional|code also", re.IGNORECASE)
+
+
+class TargetCodes:
+    def __init__(self, side: Side) -> None:
+        self.is_one_chapter = side.chapter is not None
+        self._codes = {code.value: code for code in side.classification.codes}
+        self._categories: dict[str, str] = {}
+        self._members: dict[str, list[str]] = defaultdict(list)
+        for code in side.classification.codes:
+            if code.kind is Kind.CODE:
+                category = self._categories.get(code.parent or "", code.value)
+                self._categories[code.value] = category
+                if side.admits(code):
+                    self._members[category].append(code.value)
+        self._terms: dict[str, list[Term]] = defaultdict(list)
+        for term in side.classification.terms:
+            self._terms[term.code].append(term)
+        self._titles: dict[str, Wording] = {}
+        self._synonyms: dict[str, list[Wording]] = {}
+
+    def title(self, code: str) -> str:
+        return self._codes[code].title
+
+    def category(self, code: str) -> str:
+        return self._categories[code]
+
+    def in_categories_of(self, codes: Iterable[str]) -> list[str]:
+        """These codes, then the others in scope that share their categories."""
+        given = list(codes)
+        categories = dict.fromkeys(map(self.category, given))
+        return list(dict.fromkeys([*given, *(c for name in categories for c in self._members[name])]))
+
+    def wording(self, code: str) -> Wording:
+        if code not in self._titles:
+            self._titles[code] = Wording.of(self.title(code))
+        return self._titles[code]
+
+    def fit(self, code: str, row: Wording) -> Fit:
+        """By the code's title, or by whichever of its other names fits better."""
+        title = self.wording(code)
+        best = Fit(code, row.missing_from(title), title.unstated_by(row))
+        for name in self._synonyms_of(code):
+            if not name.needed.isdisjoint(row.needed):
+                fit = Fit(code, row.missing_from(name | title), name.unstated_by(row))
+                best = min(best, fit, key=lambda one: one.distance)
+        return best
+
+    def calls_for(self, code: str, other: str) -> bool:
+        """Whether a "use additional code" or "code also" note of the code names the other."""
+        return any(
+            first <= other and other[: len(last)] <= last
+            for first, last in self._references(code, _CODE_ALSO)
+        )
+
+    def coded_first(self, code: str) -> list[str]:
+        """The codes in scope that the code's "code first" notes name, other than by a range."""
+        return [
+            member
+            for first, last in self._references(code, _CODE_FIRST)
+            if first == last and first in self._categories
+            for member in self._members[self.category(first)]
+            if member.startswith(first)
+        ]
+
+    def _synonyms_of(self, code: str) -> list[Wording]:
+        """Its own terms, and those of the headings above with what its title adds to theirs."""
+        if code not in self._synonyms:
+            found = [
+                Wording.of(term.text, is_index_term=term.kind is TermKind.INDEX)
+                for term in self._terms.get(code, ())
+                if term.kind in _NAMES
+            ]
+            if (parent := self._codes[code].parent) in self._categories:
+                added = self.wording(code) - self.wording(str(parent))
+                found += [name | added for name in self._synonyms_of(str(parent))]
+            self._synonyms[code] = found
+        return self._synonyms[code]
+
+    def _references(self, code: str, instruction: re.Pattern[str]) -> Iterator[tuple[str, str]]:
+        for above in self._lineage(code):
+            for term in self._terms.get(above.value, ()):
+                if term.kind is TermKind.NOTE and instruction.match(term.text):
+                    for first, last in _REFERENCE.findall(term.text):
+                        yield first, last or first
+
+    def _lineage(self, value: str | None) -> Iterator[Code]:
+        while value in self._categories:
+            code = self._codes[str(value)]
+            yield code
+            value = code.parent
