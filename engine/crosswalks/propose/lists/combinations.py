@@ -92,7 +92,7 @@ def _combined_codes(whole: Match, parts: Sequence[Match], target: TargetCodes) -
         if len(fit.added) <= (_MOST_WORDS_ADDED_WITH_NOTE if called_for else 0):
             found.append(_Combined(fit, said, called_for))
     return sorted(
-        found, key=lambda one: (-len(one.said), -len(one.called_for), *one.fit.distance[:2])
+        found, key=lambda one: (-len(one.said), -len(one.called_for), *one.fit.distance)
     )
 
 

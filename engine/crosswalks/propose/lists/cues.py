@@ -30,10 +30,12 @@ _PUNCTUATION = " ,;:-()."
 
 
 def is_administrative(text: str) -> bool:
-    found = folded_words(text)
-    return _ADMINISTRATIVE.search(text) is not None or all(
-        word in _ADMINISTRATIVE_WORDS or word.isdigit() or len(word) == 1 for word in found
-    )
+    if _ADMINISTRATIVE.search(text):
+        return True
+    found = [word for word in folded_words(text) if not word.isdigit()]
+    longer = [word for word in found if len(word) > 1]
+    # Single letters alone may be shorthand, as in "N/V".
+    return not found or (bool(longer) and _ADMINISTRATIVE_WORDS.issuperset(longer))
 
 
 def without_unconfirmed(text: str) -> tuple[str, str]:

@@ -31,14 +31,20 @@ def best_match(text: str, proposal: Proposal, target: TargetCodes) -> Match:
     """A code that says just what the text says, else the first candidate or a better sibling."""
     wording = Wording.of(text)
     offered = [candidate.code for candidate in proposal.candidates[:CANDIDATES_SEARCHED]]
-    fits = [target.fit(code, wording) for code in target.in_categories_of(offered)]
+    nearby = target.in_categories_of([*offered, *target.named(wording)])
+    fits = [target.fit(code, wording) for code in nearby]
     first = fits[0]
     category = target.category(first.code)
     better = [fit for fit in fits if fit.is_exact] or [
         fit for fit in fits if target.category(fit.code) == category and _is_better(fit, first)
     ]
-    best = min(better, key=lambda fit: fit.distance[:2], default=first)
+    best = min(better, key=_order, default=first)
     return Match(text, wording, proposal, best)
+
+
+def _order(fit: Fit) -> tuple[tuple[int, int], int, bool]:
+    """Among equals the ranker's order stands."""
+    return fit.distance, len(fit.unstated), not fit.is_by_title
 
 
 def _is_better(sibling: Fit, first: Fit) -> bool:

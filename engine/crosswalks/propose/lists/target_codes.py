@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from icdesk.db.codesets.codes import Code, Kind, Term, TermKind
 from icdesk.engine.crosswalks.propose.lists.wording import Fit, Wording
 from icdesk.engine.crosswalks.propose.problem import Side
 
 _NAMES = (TermKind.INCLUSION, TermKind.INDEX)
+# In a title "and" means "and/or", so "Syncope and collapse" has two names.
+_EITHER = re.compile(r"([\w-]+) and ([\w-]+)")
 _CODE = r"[A-Z]\d[0-9A-Z](?:\.[0-9A-Z]+)?"
 _REFERENCE = re.compile(rf"\b({_CODE})(?:\.?-({_CODE}))?")
 _CODE_FIRST = re.compile(r"code first", re.IGNORECASE)
@@ -32,6 +35,7 @@ class TargetCodes:
             self._terms[term.code].append(term)
         self._titles: dict[str, Wording] = {}
         self._synonyms: dict[str, list[Wording]] = {}
+        self._all_synonyms: dict[str, list[Wording]] = {}
 
     def title(self, code: str) -> str:
         return self._codes[code].title
@@ -53,11 +57,11 @@ class TargetCodes:
     def fit(self, code: str, row: Wording) -> Fit:
         """By the code's title, or by whichever of its other names fits better."""
         title = self.wording(code)
-        best = Fit(code, row.missing_from(title), title.unstated_by(row))
+        best = Fit(code, row.missing_from(title), title.unstated_by(row), is_by_title=True)
         for name in self._synonyms_of(code):
             if not name.needed.isdisjoint(row.needed):
                 fit = Fit(code, row.missing_from(name | title), name.unstated_by(row))
-                best = min(best, fit, key=lambda one: one.distance)
+                best = min(best, fit, key=lambda one: (one.distance, len(one.unstated)))
         return best
 
     def calls_for(self, code: str, other: str) -> bool:
@@ -77,18 +81,44 @@ class TargetCodes:
             if member.startswith(first)
         ]
 
+    def named(self, row: Wording) -> list[str]:
+        """A code in scope from each category that has a name with just the row's main words."""
+        categories = self._by_main_words.get(row.main_words, ())
+        return [code for category in categories for code in self._members[category][:1]]
+
+    @cached_property
+    def _by_main_words(self) -> dict[frozenset[str], dict[str, None]]:
+        """Deeper titles are left out, since they are many and only add details."""
+        found: dict[frozenset[str], dict[str, None]] = defaultdict(dict)
+        for value, category in self._categories.items():
+            names = self._own_synonyms(value) if value in self._terms else []
+            if category in (value, self._codes[value].parent):
+                names = [self.wording(value), *self._own_synonyms(value)]
+            for name in names:
+                if name.main_words:
+                    found[name.main_words][category] = None
+        return found
+
     def _synonyms_of(self, code: str) -> list[Wording]:
-        """Its own terms, and those of the headings above with what its title adds to theirs."""
+        """Its own, and those of the headings above with what its title adds to theirs."""
+        if code not in self._all_synonyms:
+            title = self.wording(code)
+            self._all_synonyms[code] = self._own_synonyms(code) + [
+                name | (title - self.wording(above.value))
+                for above in self._lineage(self._codes[code].parent)
+                for name in self._own_synonyms(above.value)
+            ]
+        return self._all_synonyms[code]
+
+    def _own_synonyms(self, code: str) -> list[Wording]:
         if code not in self._synonyms:
-            found = [
+            either = self._codes[code].billable and _EITHER.fullmatch(self.title(code))
+            self._synonyms[code] = [Wording.of(word) for word in either.groups()] if either else []
+            self._synonyms[code] += [
                 Wording.of(term.text, is_index_term=term.kind is TermKind.INDEX)
                 for term in self._terms.get(code, ())
                 if term.kind in _NAMES
             ]
-            if (parent := self._codes[code].parent) in self._categories:
-                added = self.wording(code) - self.wording(str(parent))
-                found += [name | added for name in self._synonyms_of(str(parent))]
-            self._synonyms[code] = found
         return self._synonyms[code]
 
     def _references(self, code: str, instruction: re.Pattern[str]) -> Iterator[tuple[str, str]]:

@@ -34,6 +34,7 @@ DEFAULTS = _stems(CUES["titles"]["defaults"])
 GENERIC = _stems(CUES["titles"]["generic"])
 QUALIFIERS = _stems(CUES["parts"]["qualifiers"])
 SIDES = _stems("left right")
+_MINOR = DEFAULTS | GENERIC | QUALIFIERS
 _SAYS_NOTHING = _stems("unspecified nec") | GENERIC
 
 
@@ -56,6 +57,10 @@ class Wording:
                 (optional if role == OPTIONAL else needed).add(_stem(word))
         ranges = frozenset(map(_range, _RANGE.finditer(text)))
         return cls(frozenset(needed), frozenset(optional), ranges)
+
+    @property
+    def main_words(self) -> frozenset[str]:
+        return self.needed - _MINOR
 
     def __or__(self, other: Self) -> "Wording":
         return Wording(
@@ -100,6 +105,7 @@ class Fit:
     """What the row says and the code does not."""
     unstated: frozenset[str]
     """What the code says and the row does not."""
+    is_by_title: bool = False
 
     @property
     def added(self) -> frozenset[str]:
@@ -116,5 +122,5 @@ class Fit:
         return self.says_all and not self.added
 
     @property
-    def distance(self) -> tuple[int, int, int]:
-        return len(self.missing), len(self.added), len(self.unstated)
+    def distance(self) -> tuple[int, int]:
+        return len(self.missing), len(self.added)
