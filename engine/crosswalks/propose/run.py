@@ -26,7 +26,12 @@ from icdesk.engine.crosswalks.propose.options import (
     default_targets,
     job_name,
 )
-from icdesk.engine.crosswalks.propose.problem import Problem, Proposer, Side, are_different_languages
+from icdesk.engine.crosswalks.propose.problem import (
+    Problem,
+    Proposer,
+    Side,
+    are_different_languages,
+)
 from icdesk.engine.models.encoders.hub import FAST_ENCODER, MULTILINGUAL_ENCODER, PAPER_ENCODER
 from icdesk.engine.runtime.progress import Progress
 

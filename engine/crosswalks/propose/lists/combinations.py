@@ -91,9 +91,12 @@ def _combined_codes(whole: Match, parts: Sequence[Match], target: TargetCodes) -
         fit = Fit(code, missing, target.fit(code, implied).unstated)
         if len(fit.added) <= (_MOST_WORDS_ADDED_WITH_NOTE if called_for else 0):
             found.append(_Combined(fit, said, called_for))
-    return sorted(
-        found, key=lambda one: (-len(one.said), -len(one.called_for), *one.fit.distance)
-    )
+    return sorted(found, key=_order)
+
+
+def _order(combined: _Combined) -> tuple[int, ...]:
+    fit = combined.fit
+    return -len(combined.said), -len(combined.called_for), len(fit.added), len(fit.missing)
 
 
 def _says(code: str, part: Match, target: TargetCodes) -> bool:

@@ -63,7 +63,9 @@ def parts(text: str) -> list[str]:
             spans[-1] = (spans[-1][0], end)
         else:
             spans.append((start, end))
-    return [text[start:end].strip() for start, end in spans] if 1 < len(spans) <= _MOST_PARTS else []
+    if not 1 < len(spans) <= _MOST_PARTS:
+        return []
+    return [text[start:end].strip(" ,") for start, end in spans]
 
 
 def _is_detail(text: str) -> bool:

@@ -22,7 +22,9 @@ _Key = tuple[tuple[str, ...], ...]
 class EarlierDecisions:
     """Those whose codes are all among the target's, by their wording."""
 
-    def __init__(self, decisions: Iterable[EarlierDecision], target: Side, reader: ListReader) -> None:
+    def __init__(
+        self, decisions: Iterable[EarlierDecision], target: Side, reader: ListReader
+    ) -> None:
         self._reader = reader
         self._by_wording: dict[_Key, list[EarlierDecision]] = defaultdict(list)
         in_scope = {code.value for code in target.codes}

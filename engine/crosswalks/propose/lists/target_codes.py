@@ -47,7 +47,9 @@ class TargetCodes:
         """These codes, then the others in scope that share their categories."""
         given = list(codes)
         categories = dict.fromkeys(map(self.category, given))
-        return list(dict.fromkeys([*given, *(c for name in categories for c in self._members[name])]))
+        return list(
+            dict.fromkeys([*given, *(c for name in categories for c in self._members[name])])
+        )
 
     def wording(self, code: str) -> Wording:
         if code not in self._titles:

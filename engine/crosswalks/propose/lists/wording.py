@@ -12,7 +12,9 @@ from icdesk.engine.text.words import NEGATED, OPTIONAL, respelled, stem, words
 
 _NEGATION_MARK = "-"
 _SAME = CUES["titles"]["same"]
-_SAME_PATTERN = re.compile(r"\b(?:" + "|".join(f"(?P<n{n}>{p})" for n, p in enumerate(_SAME)) + r")\b")
+_SAME_PATTERN = re.compile(
+    r"\b(?:" + "|".join(f"(?P<n{n}>{p})" for n, p in enumerate(_SAME)) + r")\b"
+)
 _SAME_TEXTS = {f"n{number}": text for number, text in enumerate(_SAME.values())}
 _VALUE = r"\d+(?:\.\d+)?"
 _RANGE = re.compile(

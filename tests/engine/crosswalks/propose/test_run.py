@@ -6,14 +6,19 @@ import sys
 
 import pytest
 
+from icdesk.db import log
 from icdesk.db.codesets import code_sets
 from icdesk.db.codesets.codes import Classification, Code, System
 from icdesk.db.crosswalks import maps
+from icdesk.db.crosswalks.entries import Entry
+from icdesk.db.crosswalks.rows import Role, RowState, Status
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.crosswalks.propose.run import MapRun
+from icdesk.engine.crosswalks.review import states
 from icdesk.engine.crosswalks.review.desk import Desk
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.runtime import jobs
+from icdesk.engine.runtime.progress import silent
 
 # The run kills itself as it reports its first stored batch, so the test does not race it.
 _KILLED_RUN = """
@@ -67,3 +72,31 @@ def test_ctrl_c_says_how_to_go_on(icdesk, store, monkeypatch):
     monkeypatch.setattr(maps, "save_proposals", interrupt)
     outcome = icdesk("map", "run", "m", "--source", "old", "--target", "new")
     assert outcome.code == 130 and "the same command goes on" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("role", "status", "informs"),
+    [
+        (Role.WORKING, Status.ACCEPTED, True),
+        (Role.WORKING, Status.BULK_ACCEPTED, False),
+        (Role.WORKING, Status.PROPOSED, False),
+        (Role.REFERENCE, Status.ACCEPTED, False),
+    ],
+)
+def test_only_a_persons_decision_informs_the_next_list(store, role, status, informs):
+    content = Classification(System.OTHER, "", (Code("1", "Grumbling belly"),), language="en")
+    first = code_sets.add_set(store, "first", content)
+    code_sets.add_set(store, "second", content)
+    target = code_sets.find_set(store, "new")
+    [code, *_] = (code.value for code in code_sets.each_code(store, target) if code.billable)
+    earlier = maps.add(store, "earlier", first, target, role)
+    maps.add_rows(store, earlier, ["1"])
+    state = RowState(status, Entry.any_of([code]), decided_by="ana")
+    change = states.change(maps.row(store, earlier, "1"), state)
+    log.record(store, earlier.scope, "ana", "accept", [change])
+
+    request = MapRun("m", "second", "new")
+    request.execute(store, "ana", silent)
+    [row] = maps.each_row(store, maps.named(store, "m"))
+    assert (f"decided as {code} in earlier" in "".join(row.candidates[0].reasons)) is informs
+    assert "already have proposals" in request.execute(store, "ana", silent)
