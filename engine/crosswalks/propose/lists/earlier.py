@@ -36,9 +36,9 @@ class EarlierDecisions:
         """One for each different entry. Word for word comes first, then the newest map."""
         if not self._by_wording:
             return []
-        found = self._by_wording.get(self._key(title), [])
+        found = self._by_wording.get(self._key(title), [])[::-1]
         distinct: dict[object, EarlierDecision] = {}
-        for decision in sorted(reversed(found), key=lambda one: not is_same(one.title, title)):
+        for decision in sorted(found, key=lambda one: not is_same(one.title, title)):
             distinct.setdefault(decision.entry.meaning, decision)
         return list(distinct.values())
 
