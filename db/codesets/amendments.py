@@ -1,17 +1,16 @@
-"""What may change in a stored code set: its language, and the terms added to it. Both are logged.
+"""What may change in a stored code set: its language, and the terms added to it.
 
-Its codes and titles never change, since decisions rest on them.
+Its codes and titles never change, since decisions rest on them. Callers log each change.
 """
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from icdesk.db import log, names
 from icdesk.db.codesets import search_index
 from icdesk.db.codesets.codes import CodeSet, Term, TermKind, TermOrigin
-from icdesk.db.crosswalks.rows import compact_json
 from icdesk.db.store import Store
 
 _ADDED = (
@@ -30,13 +29,8 @@ class TermFile:
     terms: int
 
 
-def set_language(store: Store, code_set: CodeSet, language: str, user: str) -> None:
-    with store.writing():
-        names.need(store, code_set)
-        before = store.scalar("SELECT language FROM code_sets WHERE id = ?", [code_set.id])
-        if before != language:
-            store.execute("UPDATE code_sets SET language = ? WHERE id = ?", [language, code_set.id])
-            _record(store, code_set, user, "set language", {"from": before, "to": language})
+def set_language(store: Store, code_set: CodeSet, language: str) -> None:
+    store.execute("UPDATE code_sets SET language = ? WHERE id = ?", [language, code_set.id])
 
 
 def added_terms(store: Store, code_set: CodeSet) -> list[Term]:
@@ -53,7 +47,7 @@ def added_terms(store: Store, code_set: CodeSet) -> list[Term]:
 def terms_fingerprint(store: Store, code_set: CodeSet) -> str:
     """A hash of the added terms, for a run to resume by. Empty if there are none."""
     terms = [(t.code, t.text, t.language, t.origin) for t in added_terms(store, code_set)]
-    return hashlib.sha256(compact_json(terms).encode()).hexdigest()[:16] if terms else ""
+    return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:16] if terms else ""
 
 
 def term_files(store: Store, code_set: CodeSet) -> list[TermFile]:
@@ -66,7 +60,7 @@ def term_files(store: Store, code_set: CodeSet) -> list[TermFile]:
     return [TermFile(name, language, TermOrigin(origin), n) for name, language, origin, n in rows]
 
 
-def add_terms(store: Store, code_set: CodeSet, file: str, terms: Sequence[Term], user: str) -> None:
+def add_terms(store: Store, code_set: CodeSet, file: str, terms: Sequence[Term]) -> None:
     """Store terms of one language, each under a code in its stored spelling."""
     with _changing_terms(store, code_set):
         ids = dict(store.execute("SELECT value, id FROM codes WHERE set_id = ?", [code_set.id]))
@@ -75,11 +69,9 @@ def add_terms(store: Store, code_set: CodeSet, file: str, terms: Sequence[Term],
             "VALUES (?, ?, ?, ?, ?, ?)",
             ((ids[t.code], t.kind, t.text, t.language, t.origin, file) for t in terms),
         )
-        detail = {"file": file, "language": terms[0].language, "terms": len(terms)}
-        _record(store, code_set, user, "add terms", detail)
 
 
-def remove_terms(store: Store, code_set: CodeSet, files: Sequence[TermFile], user: str) -> None:
+def remove_terms(store: Store, code_set: CodeSet, files: Sequence[TermFile]) -> None:
     with _changing_terms(store, code_set):
         for file in files:
             store.execute(
@@ -87,21 +79,11 @@ def remove_terms(store: Store, code_set: CodeSet, files: Sequence[TermFile], use
                 "AND t.file = ? AND t.language = ? AND t.origin = ?)",
                 [code_set.id, file.name, file.language, file.origin],
             )
-            detail = {"file": file.name, "language": file.language, "terms": file.terms}
-            _record(store, code_set, user, "remove terms", detail)
 
 
 @contextmanager
 def _changing_terms(store: Store, code_set: CodeSet) -> Iterator[None]:
     with store.writing():
-        names.need(store, code_set)
         search_index.remove(store, code_set.id)
         yield
         search_index.add(store, code_set.id)
-
-
-def _record(
-    store: Store, code_set: CodeSet, user: str, kind: str, detail: dict[str, object]
-) -> None:
-    scope = names.naming_scope(names.scope_of(code_set))
-    log.record(store, scope, user, kind, [], detail=compact_json(detail))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from icdesk.db import limits
+from icdesk.db import code_set_log, limits
 from icdesk.db.codesets import amendments, code_sets
 from icdesk.db.codesets.codes import (
     ENGLISH,
@@ -68,7 +68,9 @@ def add_terms(store: Store, request: TermImport, user: str) -> TermReport:
     with store.writing():
         new = list(_new_terms(offered, [*own_terms, *amendments.added_terms(store, code_set)]))
         if new:
-            amendments.add_terms(store, code_set, file, new, user)
+            detail = {"file": file, "language": language, "terms": len(new)}
+            code_set_log.record(store, code_set, user, code_set_log.ADD_TERMS, **detail)
+            amendments.add_terms(store, code_set, file, new)
     what = "site terms" if origin is TermOrigin.SITE else f"{language_name(language)} terms"
     codes = len({term.code for term in new})
     return TermReport(
@@ -97,10 +99,11 @@ def remove_terms(
             raise IcdeskError(
                 f"{code_set.name} has terms from {listed}. Choose one with --language."
             )
-        amendments.remove_terms(store, code_set, named, user)
-    return (
-        f"Removed the {sum(file.terms for file in named):,} terms of {name} from {code_set.name}."
-    )
+        count = sum(file.terms for file in named)
+        detail = {"file": name, "language": named[0].language, "terms": count}
+        code_set_log.record(store, code_set, user, code_set_log.REMOVE_TERMS, **detail)
+        amendments.remove_terms(store, code_set, named)
+    return f"Removed the {count:,} terms of {name} from {code_set.name}."
 
 
 def _only_member(path: Path) -> Member:

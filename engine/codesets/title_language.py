@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from icdesk.db import code_set_log
 from icdesk.db.codesets import amendments, code_sets
 from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, Classification, Code, CodeSet
 from icdesk.db.store import Store
@@ -33,7 +34,7 @@ def add_with_language(
     if language == UNKNOWN_LANGUAGE and likely_language(titles) == ENGLISH:
         language = ENGLISH
     code_set = catalog.add(store, name, replace(content, language=language))
-    amendments.set_language(store, code_set, language, user)
+    _store_language(store, code_set, language, user)
     is_doubtful = stated or language == UNKNOWN_LANGUAGE
     warnings = _warnings(name, titles, language) if is_doubtful else []
     return replace(code_set, language=language), warnings
@@ -41,7 +42,7 @@ def add_with_language(
 
 def set_language(store: Store, code_set: CodeSet, language: str, user: str) -> list[str]:
     """Returns a warning if the titles do not look so."""
-    amendments.set_language(store, code_set, language, user)
+    _store_language(store, code_set, language, user)
     return _warnings(code_set.name, titles_of(code_sets.each_code(store, code_set)), language)
 
 
@@ -57,6 +58,14 @@ def contradicting_language(titles: Sequence[str], stated: str) -> str | None:
     """
     likely = likely_language(titles) if len(titles) >= _FEWEST_TITLES_TO_CONTRADICT else None
     return likely if likely and (likely == ENGLISH) != (stated == ENGLISH) else None
+
+
+def _store_language(store: Store, code_set: CodeSet, language: str, user: str) -> None:
+    if language != code_set.language:
+        with store.writing():
+            detail = {"from": code_set.language, "to": language}
+            code_set_log.record(store, code_set, user, code_set_log.SET_LANGUAGE, **detail)
+            amendments.set_language(store, code_set, language)
 
 
 def _warnings(name: str, titles: Sequence[str], language: str) -> list[str]:

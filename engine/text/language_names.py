@@ -42,6 +42,6 @@ def _names() -> Iterator[tuple[str, str]]:
     """Tags with their names, those that are quickest to load first."""
     for naming in _NAMING_LANGUAGES:
         yield from Locale(naming).languages.items()
-    for tag in Locale("en").languages:
+    for tag in map(str, Locale("en").languages):
         if len(tag) == 2:
             yield tag, own_name(tag)

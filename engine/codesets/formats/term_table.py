@@ -86,7 +86,7 @@ def _headers(
     system: System, columns: CodeColumns, language: str | None
 ) -> dict[str, tuple[str, ...]]:
     wanted = {role: names for role, names in headers(system).items() if role not in _UNUSED_ROLES}
-    terms = TERM
+    terms: tuple[str, ...] = TERM
     if language:
         # Such as title_es, Spanish and "Spanish title".
         marks = (language, language_name(language), own_name(language))

@@ -41,8 +41,8 @@ def local_folder(name: str) -> Path | None:
 
 def model_folder(name: str, progress: Progress = silent) -> Path:
     """Where the model's files are. If they must be downloaded first, `progress` is told."""
-    if folder := local_folder(name):
-        return folder
+    if present := local_folder(name):
+        return present
     from huggingface_hub import snapshot_download
 
     repository = full_name(name)
