@@ -30,7 +30,9 @@ def prepare(screen_store: Store, code_set: CodeSet, worker_store: Store) -> None
         if searcher := ready(screen_store, code_set):
             searcher.count_uses(worker_store)
         else:
-            _made.setdefault(screen_store, {})[code_set.id] = Searcher(worker_store, code_set)
+            searcher = Searcher(worker_store, code_set)
+            searcher.warm_up()
+            _made.setdefault(screen_store, {})[code_set.id] = searcher
 
 
 def prepare_in_background(page: Page, code_set: CodeSet) -> None:

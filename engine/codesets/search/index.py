@@ -95,8 +95,8 @@ def build(names: Iterable[Name], model: WordVectors) -> Index:
         families.append(name.family)
 
     spellings = sorted(word_numbers)
-    alphabetical = np.argsort([word_numbers[word] for word in spellings]).astype(np.int32)
-    name_words = alphabetical[np.asarray(words)]
+    alphabetical = np.argsort([word_numbers[word] for word in spellings])
+    name_words = alphabetical.astype(np.min_scalar_type(len(spellings)))[np.asarray(words)]
     owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     family_numbers = np.unique(families, return_inverse=True)[1].astype(np.int32)
     word_counts = np.bincount(name_words)

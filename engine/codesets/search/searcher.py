@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icdesk.db.codesets import abbreviations, search_texts
+from icdesk.db.codesets import abbreviations, code_sets, search_texts
 from icdesk.db.codesets.codes import Code, CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
@@ -18,6 +19,7 @@ from icdesk.engine.codesets.search.reasons import reasons
 from icdesk.engine.codesets.search.scoring import QueryWord, score
 from icdesk.engine.codesets.search.title_words import GRAMMAR, NEGATIONS, settings_of, words_of
 from icdesk.engine.codesets.search.vocabulary import Vocabulary
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.text import spelling
 from icdesk.engine.text.normalise import folded
 from icdesk.engine.text.term_reading import Reading, TermReader
@@ -37,7 +39,7 @@ _CODE_BONUS = 0.3
 _USE_BONUS = 0.25
 # So that the first few decisions in a database do not earn the whole bonus.
 _FEWEST_USES_FOR_BONUS = 30
-_CODE_START = re.compile(r"(?=.*\d).{3,}")
+_CODE_START = re.compile(r"(?=.*\d)\S{3,40}")
 _LAST_WORD = re.compile(r"\w+$")
 
 
@@ -76,6 +78,10 @@ class Searcher:
         self._reader = TermReader(abbreviations.all_pairs(store))
         self.count_uses(store)
 
+    def warm_up(self) -> None:
+        """Load the word lists that would otherwise delay the first typo's key."""
+        self._reader.readings("misspeling")
+
     def count_uses(self, store: Store) -> None:
         """Let the codes that the site uses most rise, as the database stands now."""
         uses = search_texts.uses(store, self._code_set)
@@ -103,9 +109,21 @@ class Searcher:
         return next(filter(None, (self._by_code(store, start, limit) for start in starts)), [])
 
     def _by_code(self, store: Store, typed: str, limit: int) -> list[Match]:
-        prefix = canonical(self._code_set.system, typed)
+        prefix = self._code_start(store, typed)
         codes = search_texts.outline(store, self._code_set, prefix, limit) if prefix else []
         return [Match(code) for code in codes]
+
+    def _code_start(self, store: Store, typed: str) -> str:
+        """As codes of the set begin, or empty if none does. A local code's dot may be anywhere."""
+        spellings = [canonical(self._code_set.system, typed)]
+        if profile(self._code_set.system).is_local and _CODE_START.fullmatch(spellings[0]):
+            bare = spellings[0].replace(".", "")
+            dotted = (f"{bare[:at]}.{bare[at:]}" for at in range(1, len(bare)))
+            spellings += [bare] if "." in typed else dotted
+        for spelt in filter(None, spellings):
+            if code_sets.starting_with(store, self._code_set, spelt, 1):
+                return spelt
+        return ""
 
     def _by_words(self, store: Store, typed: str, limit: int) -> list[Match]:
         queries = [*self._queries(typed), *self._queries_within_code(store, typed)]
@@ -164,8 +182,9 @@ class Searcher:
     def _queries_within_code(self, store: Store, typed: str) -> Iterator[_Query]:
         """ "K80 obstruction" is read as the word "obstruction" among the codes that begin K80."""
         for start in filter(_CODE_START.fullmatch, typed.split()):
-            prefix = canonical(self._code_set.system, start.strip(",;:()"))
-            if positions := search_texts.positions_starting_with(store, self._code_set, prefix):
+            prefix = self._code_start(store, start.strip(",;:()"))
+            if prefix:
+                positions = search_texts.positions_starting_with(store, self._code_set, prefix)
                 allowed = np.isin(self._index.positions, positions)
                 for query in self._queries(typed.replace(start, "", 1)):
                     yield replace(query, allowed=allowed, penalty=query.penalty - _CODE_BONUS)
@@ -173,22 +192,24 @@ class Searcher:
 
     def _best_hits(self, queries: list[_Query], limit: int) -> dict[int, _Hit]:
         """By position, the best name of each of the best codes."""
-        hits = []
-        for query in queries:
+        hits: list[tuple[float, int, int]] = []
+        for number, query in enumerate(queries):
             settings = settings_of(word.text for word in query.words)
             found = score(self._index, query.words, settings, self._priors, query.allowed, limit)
-            scores = (found.scores - query.penalty).tolist()
-            hits += map(_Hit, scores, found.names.tolist(), [query] * len(scores))
-        best: dict[int, _Hit] = {}
+            losses = (query.penalty - found.scores).tolist()
+            hits += zip(losses, found.names.tolist(), repeat(number))
+        best: dict[int, tuple[float, int, int]] = {}
         listed: Counter[int] = Counter()
-        for hit in sorted(hits, key=lambda hit: (-hit.score, hit.name)):
-            position = self._index.positions.item(hit.name)
+        for loss, name, number in sorted(hits):
+            position = self._index.positions.item(name)
             if position not in best:
-                family = self._index.families.item(hit.name)
-                lowered = hit.score - _REPEAT_PENALTY * listed[family]
-                best[position] = _Hit(lowered, hit.name, hit.query)
+                family = self._index.families.item(name)
+                best[position] = (loss + _REPEAT_PENALTY * listed[family], name, number)
                 listed[family] += 1
-        return dict(sorted(best.items(), key=lambda item: -item[1].score)[:limit])
+        return {
+            self._index.positions.item(name): _Hit(-loss, name, queries[number])
+            for loss, name, number in sorted(best.values())[:limit]
+        }
 
     def _match(self, hit: _Hit, code: Code) -> Match:
         why = reasons(self._index, self._vocabulary, hit.query.words, hit.name, code.title)

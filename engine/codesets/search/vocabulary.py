@@ -7,18 +7,21 @@ from functools import lru_cache
 from itertools import islice
 
 import numpy as np
-from numpy.typing import ArrayLike
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from icdesk.engine.codesets.search.index import Index, Numbers
 from icdesk.engine.codesets.search.title_words import EVERYDAY, SIDES, UNSPACED
+from icdesk.engine.text.spelling import is_known
 from icdesk.engine.text.word_vectors import Vectors, WordVectors, unit
 from icdesk.engine.text.words import stem
 
 # How well a word of the set matches, where the typed word itself matches by 1.
 _SAME_STEM = 0.95
-_COMPLETION = 0.85
-_EVERYDAY_COMPLETION = 0.97
-_LONGER_WORD = 0.55
+_ONE_SLIP = 0.85
+# For a rare and an everyday word that it begins: if it is no word itself, and if it is.
+_COMPLETIONS = (0.85, 0.97)
+_LONGER_WORDS = (0.55, 0.7)
 _INSIDE_WORD = 0.55
 _SYNONYM = 0.9
 
@@ -26,8 +29,9 @@ _SYNONYM = 0.9
 _RELATED_FROM, _SYNONYM_FROM = 0.45, 0.88
 # Letters alone place a word that the model has never seen, so it must come closer.
 _UNKNOWN_RELATED_FROM = 0.7
-_FEWEST_LETTERS_BEGINNING = 3
+_SHORT_WORD_LETTERS = 3
 _FEWEST_LETTERS_INSIDE = 5
+_FEWEST_LETTERS_MENDED = 5
 _MOST_WORDS_AROUND = 2000
 _MOST_STEMS_COMPARED = 100
 _WORDS_REMEMBERED = 256
@@ -68,36 +72,44 @@ class Vocabulary:
         return longer.stop > longer.start
 
     def _matches(self, typed: str, may_be_unfinished: bool) -> WordMatches:
-        """A finished word still matches the words that it begins, but less well."""
-        is_whole = self.has(typed)
-        is_begun = not is_whole and self.begins_a_word(typed)
-        qualities = np.zeros(len(self.words), np.float32)
-
-        def raise_to(words: slice | Numbers, quality: ArrayLike) -> None:
-            qualities[words] = np.maximum(qualities[words], quality)
-
-        longer = self._beginning_with(typed)
-        if is_begun and (may_be_unfinished or len(typed) >= _FEWEST_LETTERS_BEGINNING):
-            raise_to(longer, np.where(self._is_everyday[longer], _EVERYDAY_COMPLETION, _COMPLETION))
-        elif may_be_unfinished and not typed.isdigit():
-            raise_to(longer, _LONGER_WORD)
-        if UNSPACED.fullmatch(typed):
-            raise_to(self._around(typed), 1)
-        elif len(typed) >= _FEWEST_LETTERS_INSIDE:
-            raise_to(self._around(typed), _INSIDE_WORD)
-        raise_to(self._with_stem_of(typed), _SAME_STEM)
-        if is_whole:
-            qualities[longer.start] = 1
-
+        qualities = self._by_letters(typed, may_be_unfinished)
         by_letters = frozenset(np.flatnonzero(qualities).tolist())
-        if not is_begun or typed in self._model.counts:
-            raise_to(slice(None), self._by_meaning(typed))
+        is_in_set = self.begins_a_word(typed)
+        if self.has(typed) or not is_in_set or typed in self._model.counts:
+            np.maximum(qualities, self._by_meaning(typed), out=qualities)
+        if not is_in_set:
+            _raise_to(qualities, self._one_slip_from(typed), _ONE_SLIP)
 
         words = np.flatnonzero(qualities)
         related = {word: qualities.item(word) for word in words.tolist() if word not in by_letters}
         best = qualities == qualities.max(initial=0)
         weight = self._index.word_weights[best].min() if len(words) else 1
         return WordMatches(words, qualities[words], by_letters, related, float(weight))
+
+    def _by_letters(self, typed: str, may_be_unfinished: bool) -> Vectors:
+        qualities = np.zeros(len(self.words), np.float32)
+        is_whole = self.has(typed)
+        longer = self._beginning_with(typed)
+        # People cut short any word of a query, as in "chr kid dis".
+        if may_be_unfinished or (typed.isalpha() and len(typed) > 1):
+            rare, everyday = _LONGER_WORDS if is_whole else _COMPLETIONS
+            qualities[longer] = np.where(self._is_everyday[longer], everyday, rare)
+        if UNSPACED.fullmatch(typed):
+            _raise_to(qualities, self._around(typed), 1)
+        elif len(typed) >= _FEWEST_LETTERS_INSIDE:
+            _raise_to(qualities, self._around(typed), _INSIDE_WORD)
+        _raise_to(qualities, self._with_stem_of(typed), _SAME_STEM)
+        if is_whole:
+            qualities[longer.start] = 1
+        return qualities
+
+    def _one_slip_from(self, typed: str) -> Numbers:
+        """For the words that the term reader cannot mend: another language's, and a site's own."""
+        if len(typed) < _FEWEST_LETTERS_MENDED or not typed.isalpha() or is_known(typed):
+            return np.zeros(0, np.intp)
+        same_initial = self._beginning_with(typed[0])
+        near = process.extract(typed, self.words[same_initial], scorer=OSA.distance, score_cutoff=1)
+        return np.array([same_initial.start + place for _, _, place in near], np.intp)
 
     def _beginning_with(self, letters: str) -> slice:
         return slice(self.number(letters), self.number(letters + _LAST_LETTER))
@@ -108,7 +120,7 @@ class Vocabulary:
 
     def _with_stem_of(self, typed: str) -> Numbers:
         root = stem(typed)
-        if len(root) <= _FEWEST_LETTERS_BEGINNING:
+        if len(root) <= _SHORT_WORD_LETTERS:
             forms = (form for form in (root, f"{root}s") if form.isalpha() and self.has(form))
             return np.array([self.number(form) for form in forms], np.intp)
         # A stem may end in another letter than its words, as "injuri" does.
@@ -117,10 +129,14 @@ class Vocabulary:
         return np.array([word for word in words if stem(self.words[word]) == root], np.intp)
 
     def _by_meaning(self, typed: str) -> Vectors | float:
-        if typed in SIDES or not typed.isalpha() or len(typed) < _FEWEST_LETTERS_BEGINNING:
+        if typed in SIDES or not typed.isalpha() or len(typed) < _SHORT_WORD_LETTERS:
             return 0
         cosines = self._vectors @ unit(self._model.of_tokens([typed]))[0]
         least = _RELATED_FROM if typed in self._model.counts else _UNKNOWN_RELATED_FROM
         nearness = np.clip((cosines - least) / (_SYNONYM_FROM - least), 0, 1)
         qualities: Vectors = _SYNONYM * nearness[self._index.vector_rows]
         return qualities
+
+
+def _raise_to(qualities: Vectors, words: Numbers, least: float) -> None:
+    qualities[words] = np.maximum(qualities[words], least)

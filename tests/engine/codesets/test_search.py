@@ -72,6 +72,7 @@ def values(matches):
         ("hypertension", "I10"),
         ("hypert", "I10"),
         ("htn", "I10"),
+        ("bact pneum", "J15.9"),
         ("hypertension in pregnancy", "O16.9"),
         ("renal calculus", "N20.0"),
         ("ankle sprain", "S93.409A"),
@@ -116,6 +117,12 @@ def test_a_result_says_why_unless_its_title_does(search):
 def test_words_are_found_inside_a_title_without_spaces(search, typed, found):
     content = local("继发性高血压", "急性细菌肺炎", "2型糖尿病", "โรคเบาหวานชนิดที่สอง")
     assert values(search(typed, content)) == [found]
+
+
+def test_a_sites_own_words_and_codes_are_forgiven_a_slip_and_a_dot(search):
+    content = Classification(System.OTHER, "", (Code("AB.12", "Nierenstein"), Code("CD34", "Gicht")))
+    assert values(search("nierenstien", content)) == values(search("ab12", content)) == ["AB.12"]
+    assert values(search("cd.34", content)) == ["CD34"]
 
 
 def test_titles_without_words_are_found_by_code(search):
