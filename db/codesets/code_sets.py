@@ -27,11 +27,6 @@ _SELECT_TERMS = (
     "FROM codes c JOIN terms t ON t.code_id = c.id"
 )
 _SET_COLUMNS = "name, system, release, size, billable, language, edition"
-_MOST_HITS_RANKED = 2500
-# "Pneumonia, unspecified organism" is what a search for pneumonia most often wants.
-_LENGTH_WITHOUT_UNSPECIFIED = (
-    "instr(replace(title, 'Unspecified ', '') || ', unspecified', ', unspecified')"
-)
 
 
 def code_from(row: Sequence[Any]) -> Code:
@@ -179,28 +174,3 @@ def match_expression(words: str) -> str | None:
     # Letters and digits, as the index splits its text. One letter would begin too many words.
     tokens = re.findall(r"[^\W_]+", words)
     return " ".join(f'"{token}"*' if token[1:] else f'"{token}"' for token in tokens) or None
-
-
-def search(store: Store, code_set: CodeSet, words: str, limit: int) -> list[Code]:
-    """Codes whose title holds the words, shortest first, then those whose terms do."""
-    expression = match_expression(words)
-    if expression is None:
-        return []
-    first, last = store.execute(
-        "SELECT (SELECT min(id) FROM codes WHERE set_id = ?1), "
-        "(SELECT max(id) FROM codes WHERE set_id = ?1)",
-        [code_set.id],
-    ).fetchone()
-    found: dict[Code, None] = {}
-    for query in (f"title : ({expression})", expression):
-        # "fracture" has 20,000 hits. Ordering only the first keeps a key press quick.
-        rows = store.execute(
-            f"{_SELECT} WHERE id IN (SELECT rowid FROM code_search WHERE code_search MATCH ? "
-            "AND rowid BETWEEN ? AND ? LIMIT ?) "
-            f"ORDER BY {_LENGTH_WITHOUT_UNSPECIFIED}, id LIMIT ?",
-            [query, first, last, _MOST_HITS_RANKED, limit],
-        )
-        found |= dict.fromkeys(map(code_from, rows))
-        if len(found) >= limit:
-            break
-    return list(found)[:limit]

@@ -1,4 +1,7 @@
-"""Keeping the full-text index of titles and terms in step with the stored code sets."""
+"""Keeping the full-text index of titles and terms in step with the stored code sets.
+
+A review queue filters its rows by it. `codes search` has an index of its own, in the cache.
+"""
 
 from icdesk.db.store import Store
 

@@ -26,6 +26,19 @@ def each_code(store: Store, code_set: CodeSet) -> Iterator[tuple[int, Code]]:
     return ((row[0], code_from(row[1:])) for row in rows)
 
 
+def headings(store: Store, code_set: CodeSet) -> list[tuple[str, str | None, int]]:
+    """Each code that is not billable, with its parent and its number of billable children.
+
+    Each comes after those below it.
+    """
+    return store.execute(
+        "SELECT value, parent, (SELECT count(*) FROM codes "
+        "INDEXED BY codes_by_parent WHERE set_id = ?1 AND parent = c.value AND billable) "
+        f"FROM codes c WHERE set_id = ?1 AND NOT billable AND {_IS_CODE} ORDER BY id DESC",
+        [code_set.id],
+    ).fetchall()
+
+
 def each_term(store: Store, code_set: CodeSet) -> Iterator[tuple[int, str]]:
     """The terms that name a code, with its position."""
     return store.execute(

@@ -20,12 +20,24 @@ from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.rows import Role
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
+from icdesk.engine.codesets.search.cache import index_of
 from tests.benchmarks.processes import ICDESK, Terminal
 from tests.samples import proposal
 
 SIZES = (500, 72_000)
 DECISIONS = 100
-SEARCHES = ("fracture of left femur", "other specified", "crohn small", "s72.0", "diabetes type 2")
+SEARCHES = (
+    "fracture of left femur",
+    "other specified",
+    "crohn small",
+    "s72.0",
+    "diabetes type 2",
+    "pnuemonia",
+    "htn ckd 4",
+    "k80 obstruction",
+)
+# How long a person takes from `/` to the first letter.
+FIRST_LETTER_AFTER_S = 0.3
 # In the export form: change two choices, and type on at the file's name.
 FORM_KEYS = " \t \t\t.copy"
 
@@ -35,6 +47,8 @@ def build(path, size):
     chance = random.Random(0)
     with Store(path, create=True) as store:
         code_set = catalog.code_set(store, "icd10cm")
+        # A set's first search on a machine builds its index, which is not a key's work.
+        index_of(store, code_set)
         codes = [code.value for code in code_sets.each_code(store, code_set) if code.billable]
         map_ = maps.add(store, "speed", code_set, code_set, Role.WORKING)
         proposals = {
@@ -59,6 +73,7 @@ def measure(path, columns, lines):
     searches = []
     for words in SEARCHES:
         terminal.press("/")
+        terminal.listen(FIRST_LETTER_AFTER_S)
         searches += [terminal.press(letter)[0] for letter in words]
         terminal.press("\x1b")
     form_opening = terminal.press("e")[1]
@@ -73,6 +88,7 @@ def measure(path, columns, lines):
         "first screen, median s": f"{median(starts):.2f}",
         "accept to repaint, p95 ms": f"{p95(times):.0f}",
         "search key to repaint, p95 ms": f"{p95(searches):.0f}",
+        "first search key to repaint, ms": f"{searches[0]:.0f}",
         "bytes for a row, most": f"{max(sizes):,}",
         "bytes to open a form": f"{form_opening:,}",
         "bytes for a key in a form, median": f"{median(form_keys):,.0f}",

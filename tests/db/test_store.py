@@ -12,6 +12,7 @@ from icdesk.db.store import Store
 from icdesk.engine.api import Database
 from icdesk.engine.crosswalks.versions import versions
 from tests import samples
+from tests.full_text import indexed
 
 
 def test_every_table_of_ours_is_strict(store):
@@ -91,8 +92,7 @@ def test_an_action_is_logged_whole_or_not_at_all(store):
     ],
 )
 def test_search_takes_words_as_words_and_stays_in_its_set(store, words, found):
-    hits = code_sets.search(store, code_sets.find_set(store, "new"), words, 10)
-    assert [code.value for code in hits] == found
+    assert indexed(store, code_sets.find_set(store, "new"), words) == found
 
 
 @pytest.mark.parametrize(

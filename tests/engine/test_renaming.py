@@ -29,6 +29,7 @@ from icdesk.engine.crosswalks.versions.upgrade import MapUpgrade, upgrade
 from icdesk.engine.review import team
 from tests import samples
 from tests.charts import add_ward
+from tests.full_text import indexed
 from tests.screens import reviewing
 
 
@@ -188,8 +189,8 @@ def test_a_deleted_code_set_leaves_no_id_and_no_word_behind(store, run):
     assert run("codes delete new --yes").code == 0
     again = code_sets.add_set(store, "again", samples.OLD)
     assert again.id != new.id
-    assert code_sets.search(store, again, "enteritis", 5) == []
-    assert code_sets.search(store, again, "cavity", 5) == code_sets.search(store, old, "cavity", 5)
+    assert indexed(store, again, "enteritis") == []
+    assert indexed(store, again, "cavity") == indexed(store, old, "cavity")
     assert run("codes delete old --yes").code == run("codes delete again --yes").code == 0
     assert store.execute("SELECT term FROM words").fetchall() == []
 

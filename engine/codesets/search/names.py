@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from icdesk.db.codesets import search_texts
 from icdesk.db.codesets.codes import Code, CodeSet, Kind
@@ -22,7 +24,7 @@ from icdesk.engine.codesets.systems import SystemProfile, profile
 _EPISODE = re.compile(r", ((initial|subsequent) encounter.*|sequela)$")
 _LATER_EPISODE = re.compile(r", (subsequent encounter.*|initial encounter for open.*|sequela)$")
 # A term of a larger heading says too little about each code below it.
-_MOST_CODES_INHERITING = 120
+_MOST_CODES_INHERITING = 300
 
 _DEFAULT_BONUS = 0.03
 _HEADING_PENALTY = 0.08
@@ -32,8 +34,7 @@ _INHERITED_PENALTY = 0.03
 _EXTERNAL_CAUSE_PENALTY = 0.04
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
+class Name(NamedTuple):
     position: int
     """Of the code in its set."""
     words: Words
@@ -70,7 +71,7 @@ def each_name(store: Store, code_set: CodeSet) -> Iterator[Name]:
         names = [("", title, 0.0), *((text, words, _TERM_PENALTY) for text, words in own_terms)]
         if _inherits(code):
             names += _inherited(title, above)
-        family = _family(code)
+        family = _family(_EPISODE.sub("", code.title))
         settings = settings_of(title) | _chapter_setting(code, rules)
         prior = _prior(code, rules)
         for term, words, penalty in names:
@@ -98,21 +99,17 @@ def _inherited(title: Words, headings: list[_Heading]) -> Iterator[tuple[str, Wo
 
 
 def _count_codes_below(store: Store, code_set: CodeSet) -> dict[str | None, int]:
-    """For each heading, how many codes would inherit its terms."""
     counts: Counter[str | None] = Counter()
-    headings = []
-    for _, code in search_texts.each_code(store, code_set):
-        counts[code.parent] += _inherits(code)
-        if not code.billable:
-            headings.append((code.value, code.parent))
-    for value, parent in reversed(headings):
+    for value, parent, children in search_texts.headings(store, code_set):
+        counts[value] += children
         counts[parent] += counts[value]
     return counts
 
 
-def _family(code: Code) -> int:
-    words = words_of(_EPISODE.sub("", code.title)).keys() - SIDES - DEFAULTS
-    return hash(frozenset(words))
+# The seventh characters of one code follow each other.
+@lru_cache(1)
+def _family(title_without_episode: str) -> int:
+    return hash(frozenset(words_of(title_without_episode).keys() - SIDES - DEFAULTS))
 
 
 def _chapter_setting(code: Code, rules: SystemProfile) -> int:

@@ -52,7 +52,7 @@ _CLAUSES_REMEMBERED = 4096
 def words_of(text: str) -> Words:
     """In the text's order. A word after "without" bears the word model's mark of negation."""
     found: Words = {}
-    for clause in _COMMA_OUTSIDE_BRACKETS.split(text):
+    for clause in _COMMA_OUTSIDE_BRACKETS.split(text) if ")" in text else text.split(", "):
         for word, share in _clause_words(clause):
             if share >= found.get(word, 0):
                 found[word] = share

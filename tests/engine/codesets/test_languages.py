@@ -11,6 +11,7 @@ from icdesk.db.codesets.codes import System
 from icdesk.db.store import Store
 from icdesk.engine.codesets import catalog
 from icdesk.engine.codesets.reading import read_code_set
+from tests.full_text import indexed
 from tests.released.database import FOLDER
 
 CLAML = """<ClaML>{meta}<Title name="ICD-10-GM" version="2025"/>
@@ -85,10 +86,10 @@ def test_a_users_table_has_no_language_even_beside_a_publishers_file(read):
 def test_a_set_leaves_the_search_index_and_comes_back(read, store):
     added = catalog.add(store, "gm", read("icd10", {"a.xml": GERMAN}))
     search_index.remove(store, added.id)
-    assert code_sets.search(store, added, "asiatica", 5) == []
+    assert indexed(store, added, "asiatica") == []
     search_index.add(store, added.id)
-    assert [code.value for code in code_sets.search(store, added, "asiatica", 5)] == ["A00"]
-    assert code_sets.search(store, added, "Reisedurchfall", 5) == []
+    assert indexed(store, added, "asiatica") == ["A00"]
+    assert indexed(store, added, "Reisedurchfall") == []
 
 
 @pytest.fixture

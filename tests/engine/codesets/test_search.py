@@ -120,7 +120,9 @@ def test_words_are_found_inside_a_title_without_spaces(search, typed, found):
 
 
 def test_a_sites_own_words_and_codes_are_forgiven_a_slip_and_a_dot(search):
-    content = Classification(System.OTHER, "", (Code("AB.12", "Nierenstein"), Code("CD34", "Gicht")))
+    content = Classification(
+        System.OTHER, "", (Code("AB.12", "Nierenstein"), Code("CD34", "Gicht"))
+    )
     assert values(search("nierenstien", content)) == values(search("ab12", content)) == ["AB.12"]
     assert values(search("cd.34", content)) == ["CD34"]
 
