@@ -69,13 +69,13 @@ class Trial:
 
 
 def demo_seconds(trial, _terms):
-    """Until the review screen shows a row's candidates."""
+    """Until the review screen shows an entry to accept."""
     terminal, other_end = os.openpty()
     termios.tcsetwinsize(other_end, (24, 80))
     began = time.perf_counter()
     process = trial.start("demo", **dict.fromkeys(["stdin", "stdout", "stderr"], other_end))
     seen = b""
-    while b"candidates " not in seen:
+    while b"enter ->" not in seen:
         assert process.poll() is None, seen[-500:].decode(errors="replace")
         if select.select([terminal], [], [], SECONDS_BETWEEN_LOOKS)[0]:
             seen += os.read(terminal, 65536)

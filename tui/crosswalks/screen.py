@@ -40,7 +40,7 @@ _RELATIONS = {
 }
 # A list's titles are compared between keys, in turns too short to hold one up.
 _SECONDS_A_TURN = 0.004
-_SECONDS_BETWEEN_TURNS = 0.002
+_SECONDS_FROM_TURN_TO_TURN = 0.006
 
 
 class ReviewPage(Page):
@@ -105,7 +105,11 @@ class ReviewPage(Page):
         self.poll()
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._compare_titles)
+        self._turns = self.set_interval(
+            _SECONDS_FROM_TURN_TO_TURN, self._compare_titles, pause=True
+        )
+        if not self.duplicates.is_complete:
+            self.call_after_refresh(self._turns.resume)
 
     def on_unmount(self) -> None:
         self.desk.leave()
@@ -135,14 +139,12 @@ class ReviewPage(Page):
         return True
 
     def _compare_titles(self) -> None:
-        if self.duplicates.is_complete:
-            return
         # The poll tells of a database that cannot be read. The next turn tries again.
         with suppress(*EXPECTED):
             self.duplicates.read_on(_SECONDS_A_TURN)
-            if self.duplicates.count():
+            if self.duplicates.is_complete:
+                self._turns.stop()
                 self.redraw()
-        self.set_timer(_SECONDS_BETWEEN_TURNS, self._compare_titles)
 
     def _job_watch(self) -> JobWatch:
         desk = self.desk

@@ -22,6 +22,7 @@ CROHN = ["Crohn's disease", "CROHNS DISEASE", "Disease, Crohn", "crohn's  diseas
     "titles",
     [
         "Fracture of the femur | FEMUR FRACTURE.",
+        "Diarrhoea | diarrhea",
         "Oesophageal tumour | esophageal tumor",
         "Ménière's disease | menieres disease",
         "Type II diabetes without complications | Diabetes (type 2), without complications",
