@@ -40,7 +40,7 @@ def _run_ranker() -> None:
 
     from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 
-    trees = Ranker.load().first
+    trees = Ranker().stages(is_list=False).first
     features = np.random.default_rng(0).random((_ROWS, trees.num_feature()), np.float32)
     if not predict(trees, features).std() > 0:
         raise IcdeskError("The ranker gives every candidate one score. Install icdesk again.")

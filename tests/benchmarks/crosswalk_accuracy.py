@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -36,12 +37,12 @@ from tests.benchmarks import sets, train_ranker
 
 # The lowest confidence whose rows were 97% exact on the training chapters, out of fold.
 # train_ranker prints it.
-SETTLED_FROM = 0.86
+SETTLED_FROM = 0.84
 
 
 @cache
 def ranked():
-    return RankedProposer(Encoder(FAST_ENCODER), Ranker.load())
+    return RankedProposer(Encoder(FAST_ENCODER), Ranker())
 
 
 def chapter_tasks(
@@ -98,7 +99,7 @@ def first_stage_rows(tasks):
             scores = (
                 labels.belongs * 1.0,
                 pairs["blend"],
-                predict(ranking.ranker.first, pairs.values),
+                predict(ranking.stages.first, pairs.values),
             )
             right = np.column_stack([labels.belongs[pairs.order(s)[pairs.starts]] for s in scores])
             outcomes.append(right[labels.entry_size[pairs.starts] > 0])
@@ -268,17 +269,22 @@ def abbreviated_procedures(data, procedures):
     return Problem(Side(local), Side(procedures, None, "billable")), answers
 
 
+def trained_on(data, chapters):
+    examples = [example for _, example in train_ranker.examples(data, chapters)]
+    stages, _ = train(examples, ranked().encoder)
+    with TemporaryDirectory() as folder:
+        stages.save(Path(folder, "ranker"))
+        ranker = Ranker(for_trees=Path(folder, "ranker"))
+        ranker.stages(is_list=False)
+    return replace(ranked(), ranker=ranker)
+
+
 def whole(data):
     """Out of fold: two rankers, each trained on half the chapters and scored on the rest."""
     halves = [[], []]
     for pair in train_ranker.CHAPTERS:
         halves[pair[0] in ("2", "4", "6", "10", "12", "15", "17", "V")].append(pair)
-    proposers = [
-        replace(
-            ranked(), ranker=train([example for _, example in train_ranker.examples(data, half)])[0]
-        )
-        for half in halves
-    ]
+    proposers = [trained_on(data, half) for half in halves]
     for direction, names in enumerate(sets.GEM_PAIRS):
         source, target = (sets.code_set(data, name) for name in names)
         problem = Problem(Side(source, None, "billable"), Side(target, None, "billable"))

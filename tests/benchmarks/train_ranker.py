@@ -20,7 +20,7 @@ from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked import features
 from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
 from icdesk.engine.crosswalks.propose.ranked.labels import label_pairs
-from icdesk.engine.crosswalks.propose.ranked.model import SHIPPED
+from icdesk.engine.crosswalks.propose.ranked.model import FOR_TREES
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval
 from icdesk.engine.crosswalks.propose.ranked.training import LabelledPairs, train
@@ -129,8 +129,8 @@ def belonging_to(content, chapter, entries, target):
 
 
 def labelled_chapters(problem, entries, encoder, condition, folds):
-    space = VectorSpace(problem, encoder, silent)
-    retrieval = Retrieval(space, silent)
+    space = VectorSpace(problem, silent)
+    retrieval = Retrieval(space, encoder, silent)
     tree = space.source.tree
     by_chapter = defaultdict(lambda: defaultdict(list))
     for index in np.flatnonzero(tree.in_scope).tolist():
@@ -148,9 +148,7 @@ def labelled_chapters(problem, entries, encoder, condition, folds):
         pairs = Pairs.concatenate(
             [features.pair_features(space, retrieval, batch) for batch in batches]
         )
-        yield LabelledPairs(
-            pairs, label_pairs(space, pairs, entries), tree, space.target.tree, folds[chapter]
-        )
+        yield LabelledPairs(pairs, label_pairs(space, pairs, entries), space, folds[chapter])
 
 
 def adapted(entries, source, target, source_part, target_part):
@@ -202,13 +200,13 @@ def report(names, ranked):
         print(f"{name}: top-1 {right[name] / n:.3f} of {n}")
 
 
-def settling_cut(ranker, names, ranked):
+def settling_cut(stages, names, ranked):
     """The lowest confidence from which entries are 97% exact, on the chapter tasks."""
     stated, exact = [], []
     for name, (example, chance) in zip(names, ranked, strict=True):
         if name.startswith("full by chapter"):
-            sizes, confidence, _ = ranker.choose(
-                entry_options(example.pairs, chance, example.target)
+            sizes, confidence, _ = stages.choose(
+                entry_options(example.pairs, chance, example.space.target.tree)
             )
             counts = example.labels.entry_size[example.pairs.starts] > 0
             outcomes = example.labels.exact_options(example.pairs, chance)[
@@ -225,10 +223,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     names, labelled = zip(*examples(parser.parse_args().data), strict=True)
-    ranker, ranked = train(labelled)
+    stages, ranked = train(labelled, Encoder(FAST_ENCODER))
     report(names, ranked)
-    print(f"entries are 97% exact from confidence {settling_cut(ranker, names, ranked):.2f}")
-    ranker.save(SHIPPED)
+    print(f"entries are 97% exact from confidence {settling_cut(stages, names, ranked):.2f}")
+    stages.save(FOR_TREES)
 
 
 if __name__ == "__main__":

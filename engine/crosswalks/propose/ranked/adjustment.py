@@ -195,7 +195,8 @@ def _entry_scaling(
 ) -> PlattScaling:
     stated, outcomes = [], []
     for part, chance in zip(decided, map(expit, odds), strict=True):
-        sizes, exact, _ = ranker.choose(entry_options(part.pairs, chance, part.space.target.tree))
+        stages = ranker.stages(is_list=part.space.is_list)
+        sizes, exact, _ = stages.choose(entry_options(part.pairs, chance, part.space.target.tree))
         stated.append(logit(exact))
         outcomes.append(part.labels.exact_options(part.pairs, chance)[np.arange(len(sizes)), sizes])
     return _fit_scaling(np.concatenate(stated), np.concatenate(outcomes))

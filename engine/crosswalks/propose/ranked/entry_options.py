@@ -16,10 +16,11 @@ _FIRST_CANDIDATE_FEATURES = (
     "titles_agree", "meaning", "best_terms", "source_covered", "target_covered", "reverse_gap",
     "source_other", "source_unspecified", "source_child_count", "source_terms", "source_length",
     "target_other", "target_unspecified", "source_terms_won", "source_anywhere", "first",
-    "source_has_with", "qualifier_added", "root_votes_root", "family_claim", "headings_offered",
+    "source_has_with", "qualifier_added", "root_votes_root", "family_votes", "headings_offered",
+    "nearest_name", "source_unknown_words", "source_worst_gap_anywhere", "target_worst_gap",
 )  # fmt: skip
 _LAST_CANDIDATE_FEATURES = (
-    "source_covered", "target_covered", "target_distinctive", "with_their_parent", "first",
+    "source_covered", "target_covered", "target_distinctive", "with_target_parent", "first",
 )  # fmt: skip
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
+from icdesk.engine.crosswalks.propose.ranked.names import group_members
 from icdesk.engine.crosswalks.propose.ranked.overlap import overlap
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval, row_products
@@ -15,20 +16,26 @@ _THREADS = ThreadpoolController()
 _SOURCES_A_BATCH = 128
 # These are also given as the gap to the best value in the shortlist.
 _ALSO_RELATIVE = (
-    "blend", "meaning", "gist", "title_words", "all_words", "spelling", "same_names",
+    "blend", "meaning", "names_meaning", "title_words", "all_words", "nearest_name", "same_names",
     "titles_agree", "best_terms", "best_inclusions", "title_with_term", "term_with_title",
     "source_terms_found", "target_terms_found", "source_covered", "target_covered",
     "source_in_context", "source_anywhere", "target_anywhere", "parents_meaning",
-    "parents_words", "categories_branch", "with_their_parent", "with_our_parent",
+    "parents_words", "categories_branch", "with_target_parent", "with_source_parent",
     "parent_best_terms", "inherited_best", "source_distinctive", "reverse_gap",
+    "nearest_names_mean", "with_target_category",
 )  # fmt: skip
 
 
 def category_batches(side: IndexedSide, wanted: Iterable[int]) -> Iterator[Indexes]:
-    """Batches of whole categories, since the second stage looks at a code's neighbours."""
+    """Batches of whole categories, since the second stage looks at a code's neighbours.
+
+    The most used categories come first, so that their review can begin at once.
+    """
     tree = side.tree
     chosen = np.flatnonzero(tree.is_code & np.isin(tree.category, tree.category[list(wanted)]))
-    chosen = chosen[np.argsort(tree.category[chosen], kind="stable")]
+    usage = [sum(code.usage or 0 for code in node.members) for node in side.nodes]
+    categories = tree.category[chosen]
+    chosen = chosen[np.lexsort((categories, -np.bincount(tree.category, usage)[categories]))]
     start = 0
     for end in [*(np.flatnonzero(np.diff(tree.category[chosen])) + 1), len(chosen)]:
         if end - start >= _SOURCES_A_BATCH or end == len(chosen):
@@ -41,24 +48,37 @@ def pair_features(space: VectorSpace, retrieval: Retrieval, batch: Indexes) -> P
     # These products are too small to gain from threads, and waiting on a busy core is costly.
     with _THREADS.limit(limits=1, user_api="blas"):
         overlaps = [overlap(space, *pair) for pair in zip(batch.tolist(), shortlists, strict=True)]
-    sources = np.repeat(batch, [len(shortlist) for shortlist in shortlists])
+    sizes = [len(shortlist) for shortlist in shortlists]
+    sources = np.repeat(batch, sizes)
     targets = np.concatenate(shortlists)
     features = {
         name: np.concatenate([each.features[name] for each in overlaps])
         for name in overlaps[0].features
     }
     features |= _similarities(space.source, space.target, sources, targets)
-    features |= _reverse(space.source, retrieval, sources, targets)
+    features["blend"] = retrieval.blend(sources, targets)
+    rivals = _reverse(space.source, retrieval, sources, targets, features["blend"])
+    # A list's rows say nothing about each other, and may well say the same.
+    features |= dict.fromkeys(rivals, np.zeros(len(sources))) if space.is_list else rivals
     features |= retrieval.votes(sources, targets)
     features |= _agreement(space.source, space.target, sources, targets)
     features |= _structure("source", space.source, sources)
     features |= _structure("target", space.target, targets)
+    features["source_unknown_words"] = np.repeat(_unknown_words(space, batch), sizes)
     tree = space.target.tree
     features["headings_offered"] = np.full(len(targets), tree.child_count[tree.in_scope].any())
     best_names = np.concatenate([each.best_names for each in overlaps])
     pairs = Pairs(sources, targets, best_names, (), np.empty((len(sources), 0), np.float32))
     features |= {f"{name}_behind": pairs.behind_best(features[name]) for name in _ALSO_RELATIVE}
     return pairs.with_features(features | {"blend_rank": pairs.ranks(features["blend"])})
+
+
+def _unknown_words(space: VectorSpace, sources: Indexes) -> Floats:
+    """For each source, the share of its title's words that the word model has never met."""
+    names = space.source.names
+    places, starts = group_members(names.first_word, names.first_name[sources])
+    unknown = np.add.reduceat(~space.is_known_word[names.words[places]], starts, dtype=np.float32)
+    return np.asarray(unknown / np.diff(starts, append=len(places)))
 
 
 def _similarities(
@@ -70,17 +90,16 @@ def _similarities(
     target_categories = target.tree.category[targets]
     comparisons = {
         "meaning": ("meaning", sources, targets),
-        "gist": ("word_meaning", sources, targets),
+        "names_meaning": ("names_meaning", sources, targets),
         "branch": ("branch", sources, targets),
-        "spelling": ("spelling", sources, targets),
         "title_words": ("title_words", sources, targets),
         "all_words": ("all_words", sources, targets),
         "same_names": ("same_names", sources, targets),
-        "with_their_parent": ("meaning", sources, target_parents),
-        "words_with_their_parent": ("title_words", sources, target_parents),
-        "with_their_category": ("branch", sources, target_categories),
-        "with_our_parent": ("meaning", source_parents, targets),
-        "words_with_our_parent": ("title_words", source_parents, targets),
+        "with_target_parent": ("meaning", sources, target_parents),
+        "words_with_target_parent": ("title_words", sources, target_parents),
+        "with_target_category": ("branch", sources, target_categories),
+        "with_source_parent": ("meaning", source_parents, targets),
+        "words_with_source_parent": ("title_words", source_parents, targets),
         "parents_meaning": ("meaning", source_parents, target_parents),
         "parents_branch": ("branch", source_parents, target_parents),
         "parents_words": ("all_words", source_parents, target_parents),
@@ -95,18 +114,17 @@ def _similarities(
 
 
 def _reverse(
-    source: IndexedSide, retrieval: Retrieval, sources: Indexes, targets: Indexes
+    source: IndexedSide, retrieval: Retrieval, sources: Indexes, targets: Indexes, blend: Floats
 ) -> dict[str, np.ndarray]:
     """Whether this source is also the target's nearest, and if not, how the rival is related."""
-    blend, rival = retrieval.blend(sources, targets), retrieval.best_source[targets]
+    rival = retrieval.best_source[targets]
     first, second = retrieval.best_score[targets].T
     return {
-        "blend": blend,
         "reverse_best": first,
         "reverse_gap": blend - np.where(rival == sources, second, first),
         "rival_is_sibling": source.tree.parent[rival] == source.tree.parent[sources],
         "rival_is_parent": rival == source.tree.parent[sources],
-        "rival_is_kin": source.tree.category[rival] == source.tree.category[sources],
+        "rival_in_category": source.tree.category[rival] == source.tree.category[sources],
     }
 
 
@@ -154,6 +172,9 @@ def _structure(prefix: str, side: IndexedSide, nodes: Indexes) -> dict[str, np.n
         "parent_other": tree.other[parents],
         "terms": side.names.synonym_count[nodes],
         "length": np.diff(side.names.first_word)[side.names.first_name[nodes]],
+        "vector_length": side.title_length[nodes],
+        "is_circumstance": tree.is_circumstance[nodes],
+        "has_setting": tree.settings[nodes] > 0,
         "like_parent": row_products(side.meaning[nodes], side.meaning[parents]),
     }
     return {f"{prefix}_{name}": values for name, values in features.items()}

@@ -29,16 +29,23 @@ class Hierarchy:
         self.category: Indexes = np.arange(count)
         self.root: Indexes = np.arange(count)
         self.depth: Indexes = np.zeros(count, np.intp)
+        """How many codes lie above a node. `level` counts chapters and blocks too."""
+        self.level: Indexes = np.zeros(count, np.intp)
         for index, parent in enumerate(self.parent.tolist()):
             if parent != index:
                 self.children[parent].append(index)
                 self.root[index] = self.root[parent]
+                self.level[index] = self.level[parent] + 1
                 if self.is_code[parent]:
                     self.category[index] = self.category[parent]
                     self.depth[index] = self.depth[parent] + 1
         self.block: Indexes = self.parent[self.category]
         self.child_count = np.array([len(children) for children in self.children])
         self.variant_count = np.array([len(node.members) for node in nodes])
+        self.is_circumstance = np.array(
+            [node.code.chapter in system.external_cause_and_contact_chapters for node in nodes]
+        )
+        """Whether it is an external cause or a reason for contact, rather than a condition."""
         titles = [node.title for node in nodes]
         self.other = _matches(OTHER, titles)
         self.unspecified = _matches(UNSPECIFIED, titles)
@@ -81,8 +88,13 @@ def _matches(pattern: re.Pattern[str], titles: Sequence[str]) -> NDArray[np.bool
 
 
 def _bits(patterns: Iterable[str], titles: Sequence[str]) -> NDArray[np.int64]:
+    """For each title, a bit for each pattern that matches whole words in it."""
+    lowered = [f"{title.lower()}\n" for title in titles]
+    text, ends = "".join(lowered), np.cumsum([len(title) for title in lowered])
     bits = np.zeros(len(titles), np.int64)
-    lowered = [title.lower() for title in titles]
     for bit, pattern in enumerate(patterns):
-        bits[_matches(re.compile(rf"\b({pattern})\b"), lowered)] |= 1 << bit
+        # One text, and no \b in front, so that the search can skip ahead to a first letter.
+        starts = (found.start() for found in re.finditer(rf"(?:{pattern})\b", text))
+        whole = [start for start in starts if not text[start - 1].isalnum()]
+        bits[np.searchsorted(ends, whole, side="right")] |= 1 << bit
     return bits

@@ -1,4 +1,4 @@
-"""The learned ranker: four sets of boosted trees, kept in LightGBM's own text format."""
+"""The learned ranker: sets of boosted trees, kept in LightGBM's own text format."""
 
 import gzip
 import hashlib
@@ -13,8 +13,10 @@ import numpy as np
 from icdesk.engine.crosswalks.propose.ranked.entry_options import EntryOptions
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.models.boosting import lightgbm
+from icdesk.engine.text import word_vectors
 
-SHIPPED = Path(__file__).with_name("ranker.json.gz")
+FOR_TREES = Path(__file__).with_name("ranker.json.gz")
+FOR_LISTS = Path(__file__).with_name("list_ranker.json.gz")
 
 # How much an entry's expected share of right codes counts beside its chance of being exact.
 _WEIGHT_OF_F1 = 0.5
@@ -23,7 +25,7 @@ _WEAKEST_FURTHER_CODE = 0.3
 
 
 @dataclass(frozen=True)
-class Ranker:
+class Stages:
     first: lightgbm.Booster
     """Whether a candidate belongs, from the pair alone."""
     second: lightgbm.Booster
@@ -33,18 +35,6 @@ class Ranker:
     combination: lightgbm.Booster
     """Whether an entry's codes are required together, rather than alternatives."""
 
-    @classmethod
-    def load(cls, path: Path = SHIPPED) -> Self:
-        texts = json.loads(gzip.decompress(path.read_bytes()))
-        return cls(**{name: lightgbm.Booster(model_str=text) for name, text in texts.items()})
-
-    def save(self, path: Path) -> None:
-        path.write_bytes(gzip.compress(self._text().encode(), mtime=0))
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self._text().encode()).hexdigest()[:16]
-
     def choose(self, options: EntryOptions) -> tuple[Indexes, Floats, Floats]:
         """For each shortlist: the entry's size, and its chances of being exact and an AND."""
         exact = options.spread(predict(self.exact, options.rows))
@@ -52,15 +42,39 @@ class Ranker:
         chosen = (np.arange(len(sizes)), sizes)
         return sizes, exact[chosen], predict(self.combination, options.values[chosen])
 
-    def _text(self) -> str:
-        """What is saved and fingerprinted. Stored runs and adjustments depend on every byte."""
-        models = {
-            "first": self.first,
-            "second": self.second,
-            "exact": self.exact,
-            "combination": self.combination,
-        }
-        return json.dumps({name: trees.model_to_string() for name, trees in models.items()})
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        texts = json.loads(gzip.decompress(path.read_bytes()))
+        return cls(**{name: lightgbm.Booster(model_str=text) for name, text in texts.items()})
+
+    def save(self, path: Path) -> None:
+        texts = {name: trees.model_to_string() for name, trees in vars(self).items()}
+        path.write_bytes(gzip.compress(json.dumps(texts).encode(), mtime=0))
+
+
+class Ranker:
+    """One set of stages for code sets that are trees, and one for flat lists of terms."""
+
+    def __init__(self, for_trees: Path = FOR_TREES, for_lists: Path = FOR_LISTS) -> None:
+        self._paths = {False: for_trees, True: for_lists}
+        self._loaded: dict[bool, Stages] = {}
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls()
+
+    def stages(self, *, is_list: bool) -> Stages:
+        if is_list not in self._loaded:
+            self._loaded[is_list] = Stages.load(self._paths[is_list])
+        return self._loaded[is_list]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the trees, and of the word model from which their features come."""
+        digest = hashlib.sha256(word_vectors.shipped().fingerprint.encode())
+        for path in self._paths.values():
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
 
 
 def _best_sizes(options: EntryOptions, exact: Floats) -> Indexes:

@@ -10,6 +10,7 @@ from scipy import sparse
 from icdesk.db.codesets.codes import TermKind
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
 from icdesk.engine.crosswalks.propose.ranked.nodes import EXCLUSIONS, Node
+from icdesk.engine.text.word_vectors import weighted_tokens
 from icdesk.engine.text.words import NEEDED, NEGATED, OPTIONAL, respelled, stem, words
 
 _CODE_REFERENCE = re.compile(r"\([^()]*\d[^()]*\)")
@@ -29,6 +30,8 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self.spellings = [""]
+        self.tokens: dict[str, int] = {}
+        """The word model's tokens, numbered. It tells apart words that share a stem."""
         self._by_stem: dict[str, int] = {}
         self._by_spelling: dict[str, int] = {}
 
@@ -49,26 +52,46 @@ class Names:
     def __init__(self, nodes: Sequence[Node], vocabulary: Vocabulary) -> None:
         self.texts: list[str] = []
         kinds, owners, lengths = [], [], []
-        tokens: list[int] = []
+        stems: list[int] = []
         roles: list[int] = []
+        self._tokens: list[int] = []
+        self._token_weights: list[float] = []
+        self._first_token = [0]
         for index, node in enumerate(nodes):
             named = [(NameKind.TITLE, node.title), *((_kind(t.kind), t.text) for t in node.terms)]
             for kind, text in named:
-                word_roles = _word_roles(kind, text, vocabulary)
-                tokens += word_roles
+                found = _words_of(kind, text)
+                self._add_tokens(kind, found, vocabulary.tokens)
+                word_roles = _word_roles(found, vocabulary)
+                stems += word_roles
                 roles += word_roles.values()
                 self.texts.append(text)
                 kinds.append(kind.value)
                 owners.append(index)
                 lengths.append(len(word_roles))
         self.kind, self.owner = np.array(kinds), np.array(owners)
-        self.words: Indexes = np.array(tokens)
+        self.words: Indexes = np.array(stems)
         self.roles = np.array(roles)
         self.first_word: Indexes = np.concatenate([[0], np.cumsum(lengths)])
         self.first_name: Indexes = np.searchsorted(self.owner, np.arange(len(nodes) + 1))
         self.name_of_word: Indexes = np.repeat(np.arange(len(lengths)), lengths)
         self.is_synonym = self.kind != NameKind.EXCLUSION
         self.synonym_count = np.bincount(self.owner[self.is_synonym]) - 1
+
+    def _add_tokens(
+        self, kind: NameKind, found: list[tuple[str, int]], numbers: dict[str, int]
+    ) -> None:
+        weights = weighted_tokens(found, is_index_term=kind is NameKind.INDEX)
+        self._tokens += [numbers.setdefault(token, len(numbers)) for token in weights]
+        self._token_weights += weights.values()
+        self._first_token.append(len(self._tokens))
+
+    def by_token(self, width: int) -> sparse.csr_array:
+        """The weight of each of the word model's tokens in each name."""
+        weights, tokens = np.array(self._token_weights, np.float32), np.array(self._tokens, np.intp)
+        return sparse.csr_array(
+            (weights, tokens, self._first_token), shape=(len(self.texts), width)
+        )
 
     @property
     def signed_words(self) -> Indexes:
@@ -105,11 +128,15 @@ def group_members(starts: Indexes, chosen: Indexes) -> tuple[Indexes, Indexes]:
     return np.repeat(starts[chosen] - offsets, lengths) + np.arange(lengths.sum()), offsets
 
 
-def _word_roles(kind: NameKind, text: str, vocabulary: Vocabulary) -> dict[int, int]:
-    """The distinct words of a name, each as needed, optional or negated. Never empty."""
+def _words_of(kind: NameKind, text: str) -> list[tuple[str, int]]:
     plain = _CODE_REFERENCE.sub("", text) if kind is NameKind.EXCLUSION else text
+    return words(plain, is_index_term=kind is NameKind.INDEX)
+
+
+def _word_roles(found: list[tuple[str, int]], vocabulary: Vocabulary) -> dict[int, int]:
+    """The distinct stems of a name, each as needed, optional or negated. Never empty."""
     roles: dict[int, int] = {}
-    for word, role in words(plain, is_index_term=kind is NameKind.INDEX):
+    for word, role in found:
         number = vocabulary.number(word)
         roles[number] = min(role, roles.get(number, role))
     return roles or {0: NEEDED}

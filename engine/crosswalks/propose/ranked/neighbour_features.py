@@ -37,7 +37,7 @@ def finalists(
         "first_share": first / total,
         "first_against_best": first / first[best],
         "sibling_of_best": target_tree.parent[targets] == target_tree.parent[best_targets],
-        "kin_of_best": target_tree.category[targets] == target_tree.category[best_targets],
+        "category_of_best": target_tree.category[targets] == target_tree.category[best_targets],
         "parent_of_best": targets == target_tree.parent[best_targets],
         "child_of_best": target_tree.parent[targets] == best_targets,
     }
@@ -62,7 +62,7 @@ def finalists(
                 counts, summed / np.maximum(counts, 1), _NO_NEIGHBOURS
             )
             if level == "code" and relation in ("siblings", "family"):
-                features[f"{relation}_claim"] = summed
+                features[f"{relation}_votes"] = summed
     return kept.with_features(features), rows
 
 

@@ -21,8 +21,11 @@ _SAME_NAME, _SAME_STEM = 0.9, 0.99
 _TIE_MARGIN = 0.02
 
 # The features that are also given for a candidate's parent, and for its category.
-_OF_PARENT = ("title_with_term", "best_terms", "source_terms_found", "inherited_best", "excluded")
-_OF_CATEGORY = ("best_terms", "source_terms_found", "inherited_best")
+_OF_PARENT = (
+    "nearest_name", "title_with_term", "best_terms", "source_terms_found", "inherited_best",
+    "excluded",
+)  # fmt: skip
+_OF_CATEGORY = ("nearest_name", "best_terms", "source_terms_found", "inherited_best")
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,13 @@ def overlap(space: VectorSpace, source: int, targets: Indexes) -> Overlap:
     best_by_target_name = agreement[:, :own_count].max(1) * is_synonym[:, 0]
     synonyms = np.add.reduceat(is_synonym[:, 0], titles, dtype=np.float32)
     candidate_titles = titles[candidates]
+    own_vectors = source_side.name_vectors(source_names[:own_count])
+    cosines = target_side.name_vectors(target_names) @ own_vectors.T
+    nearest = np.maximum.reduceat(cosines * is_synonym, titles)
     by_node = {
+        "nearest_name": nearest[:, 0],
+        "nearest_names": nearest.max(1),
+        "nearest_names_mean": nearest.mean(1),
         "title_in_term": np.maximum.reduceat(source_covered[:, 0] * is_synonym[:, 0], titles),
         "term_in_title": np.maximum.reduceat(target_covered[:, 0] * is_synonym[:, 0], titles),
         "title_with_term": own[:, 0],

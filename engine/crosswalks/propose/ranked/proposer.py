@@ -22,6 +22,10 @@ from icdesk.engine.crosswalks.propose.ranked.neighbour_features import finalists
 from icdesk.engine.crosswalks.propose.ranked.pairs import EPSILON, Pairs
 from icdesk.engine.crosswalks.propose.ranked.reasons import reasons
 from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval
+from icdesk.engine.crosswalks.propose.ranked.sentence_features import (
+    contenders,
+    with_sentence_features,
+)
 from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER, full_name
@@ -40,9 +44,10 @@ class Ranking:
     def __init__(
         self, problem: Problem, encoder: Encoder, ranker: Ranker, progress: Progress
     ) -> None:
-        self.ranker = ranker
-        self.space = VectorSpace(problem, encoder, progress)
-        self.retrieval = Retrieval(self.space, progress)
+        self._encoder = encoder
+        self.space = VectorSpace(problem, progress)
+        self.stages = ranker.stages(is_list=self.space.is_list)
+        self.retrieval = Retrieval(self.space, encoder, progress)
 
     def shortlists(self, sources: Collection[str]) -> Iterator[tuple[Pairs, Floats]]:
         """The finalists of these sources and the rest of their categories, with their log odds."""
@@ -54,14 +59,25 @@ class Ranking:
         )
         for batch in features.category_batches(space.source, wanted):
             pairs = features.pair_features(space, self.retrieval, batch)
-            same = np.array([self.retrieval.same_code.get(node, -1) for node in batch.tolist()])
-            bonus = _SAME_CODE_BONUS * (pairs.targets == same[pairs.shortlist])
-            first = expit(predict(self.ranker.first, pairs.values, raw=True) + bonus)
+            first = expit(predict(self.stages.first, pairs.values, raw=True) + self._bonus(pairs))
             shifted = shift_to_fallback(space, pairs, first)
-            pairs, rows = finalists(pairs, first, space.source.tree, space.target.tree, shifted)
-            second = expit(predict(self.ranker.second, pairs.values, raw=True) + bonus[rows] / 2)
-            chance = shift_to_fallback(space, pairs, second)
-            yield pairs, logit(np.clip(chance, EPSILON, 1 - EPSILON))
+            pairs, _ = finalists(pairs, first, space.source.tree, space.target.tree, shifted)
+            # The clear cases go out first: they need not wait for the encoder to load.
+            is_contest = np.logical_or.reduceat(contenders(space, pairs), pairs.starts)
+            for rows in (~is_contest[pairs.shortlist], is_contest[pairs.shortlist]):
+                if rows.any():
+                    yield self._second_stage(pairs.take(rows))
+
+    def _second_stage(self, pairs: Pairs) -> tuple[Pairs, Floats]:
+        pairs = with_sentence_features(self.space, pairs, self._encoder)
+        second = expit(predict(self.stages.second, pairs.values, raw=True) + self._bonus(pairs) / 2)
+        chance = shift_to_fallback(self.space, pairs, second)
+        return pairs, logit(np.clip(chance, EPSILON, 1 - EPSILON))
+
+    def _bonus(self, pairs: Pairs) -> Floats:
+        sources = pairs.sources[pairs.starts].tolist()
+        same = np.array([self.retrieval.same_code.get(source, -1) for source in sources])
+        return np.asarray(_SAME_CODE_BONUS * (pairs.targets == same[pairs.shortlist]))
 
 
 @dataclass(frozen=True)
@@ -101,7 +117,8 @@ class RankedProposer:
         calibrated: bool,
     ) -> dict[str, Proposal]:
         chance = expit(odds)
-        sizes, exact, combined = self.ranker.choose(entry_options(pairs, chance, space.target.tree))
+        stages = self.ranker.stages(is_list=space.is_list)
+        sizes, exact, combined = stages.choose(entry_options(pairs, chance, space.target.tree))
         exact = self.adjustment.recalibrate(exact) if self.adjustment else exact
         order = pairs.order(chance)
         proposals = {}

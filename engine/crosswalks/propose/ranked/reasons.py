@@ -38,6 +38,8 @@ def _support(
     node = source_side.nodes[source]
     if node.parent == source and node.title != node.code.title:
         yield f'this episode of care is coded as "{node.title}"'
+    if space.as_written(node.title) != node.title:
+        yield f'read as "{node.title}"'
     if features["titles_agree"] > _SAME_WORDS:
         yield "the titles have the same words"
     elif features["best_terms"] > max(
@@ -45,9 +47,9 @@ def _support(
     ):
         source_name, target_name = pairs.best_names[row]
         if target_side.names.kind[target_name] == NameKind.TITLE:
-            yield f"its title matches the source's {_name(source_side, source_name)}"
+            yield f"its title matches the source's {_name(space, source_side, source_name)}"
         else:
-            yield f"it has the {_name(target_side, target_name)}"
+            yield f"it has the {_name(space, target_side, target_name)}"
     elif features["titles_agree"] > _MOST_WORDS:
         yield "the titles share most words"
     elif features["meaning"] > _CLOSE_TITLES:
@@ -75,5 +77,5 @@ def _doubts(features: dict[str, float]) -> Iterator[str]:
         yield "but an exclusion note resembles the source"
 
 
-def _name(side: IndexedSide, name: int) -> str:
-    return f'{_KINDS[NameKind(side.names.kind[name])]} "{side.names.texts[name]}"'
+def _name(space: VectorSpace, side: IndexedSide, name: int) -> str:
+    return f'{_KINDS[NameKind(side.names.kind[name])]} "{space.as_written(side.names.texts[name])}"'

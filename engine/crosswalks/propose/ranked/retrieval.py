@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Indexes
+from icdesk.engine.crosswalks.propose.ranked.names import NameKind
 from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
+from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.nearest import best_columns
-from icdesk.engine.runtime.progress import Progress
+from icdesk.engine.runtime.progress import Progress, silent
 
 _SOURCES_A_BLOCK = 256
 # How many targets are kept by meaning and wording together, and by each alone.
@@ -17,8 +19,10 @@ _BY_BLEND, _BY_ONE_MEASURE = 22, 7
 _MEANING_AS_TIE_BREAK = 0.05
 
 # The blend is a sum of cosines. Both sides are scaled, so each counts by its weight squared.
-_MEANING_WEIGHT, _WORD_MEANING_WEIGHT = 0.55, 0.5
+_MEANING_WEIGHT, _NAMES_MEANING_WEIGHT = 0.55, 0.5
 _TITLE_WORDS_WEIGHT, _ALL_WORDS_WEIGHT, _SAME_NAMES_WEIGHT = 0.35, 0.5, 0.6
+_MULTILINGUAL_WEIGHT = 0.5
+"""Across languages, what the encoder's cosine adds to the blend."""
 
 # A word is common if more targets use it than both this share and this number.
 _COMMON_WORD_SHARE, _COMMON_WORD_USES = 0.05, 500
@@ -40,10 +44,29 @@ _VOTE_LEVELS = (
 _LONGEST_CODE = 8
 
 
+class _TargetTerms:
+    """A row of a list is one name, which may match one term of a code that has many."""
+
+    def __init__(self, target: IndexedSide, nodes: Indexes) -> None:
+        names = target.names
+        is_term = names.is_synonym & (names.kind != NameKind.TITLE)
+        terms = np.flatnonzero(is_term & target.tree.in_scope[names.owner])
+        owners, self._starts = np.unique(names.owner[terms], return_index=True)
+        self._columns = np.searchsorted(nodes, owners)
+        self._vectors = target.name_vectors(terms)
+
+    def raise_to_nearest(self, by_meaning: Floats, titles: Floats) -> None:
+        """Let each target score as its nearest term would, where that is more."""
+        if len(self._columns):
+            nearest = np.maximum.reduceat(titles @ self._vectors.T, self._starts, axis=1)
+            nearest *= _MEANING_WEIGHT**2 + _NAMES_MEANING_WEIGHT**2
+            by_meaning[:, self._columns] = np.maximum(by_meaning[:, self._columns], nearest)
+
+
 class Retrieval:
     """Scores every source once, keeping only its best targets and each target's best sources."""
 
-    def __init__(self, space: VectorSpace, progress: Progress) -> None:
+    def __init__(self, space: VectorSpace, encoder: Encoder, progress: Progress) -> None:
         source, target = self._source, self._target = space.source, space.target
         self._targets: Indexes = np.flatnonzero(target.tree.in_scope)
         self._nearest: dict[int, list[int]] = {}
@@ -56,11 +79,21 @@ class Retrieval:
         meaning = _meaning(target, self._targets).T
         wording = self._target_wording[self._targets].T.tocsr()
         sources = np.flatnonzero(source.tree.is_code)
+        terms = _TargetTerms(target, self._targets) if space.is_list else None
+        translations = None
+        if space.crosses_languages:
+            translations = _sentence_vectors(space, target, self._targets, encoder, progress)
         for start in range(0, len(sources), _SOURCES_A_BLOCK):
             progress("retrieving candidates", start, len(sources))
             block = sources[start : start + _SOURCES_A_BLOCK]
             by_wording = (self._source_wording[block] @ wording).toarray()
-            self._keep_best(block, _meaning(source, block) @ meaning, by_wording)
+            by_meaning = _meaning(source, block) @ meaning
+            if terms:
+                terms.raise_to_nearest(by_meaning, source.meaning[block])
+            if translations is not None:
+                vectors = _sentence_vectors(space, source, block, encoder, silent)
+                by_meaning += _MULTILINGUAL_WEIGHT * vectors @ translations.T
+            self._keep_best(block, by_meaning, by_wording)
         self._votes = self._count_votes()
 
     def blend(self, sources: Indexes, targets: Indexes) -> Floats:
@@ -153,8 +186,15 @@ def row_products(left: Any, right: Any) -> Floats:
 
 def _meaning(side: IndexedSide, nodes: Indexes) -> Floats:
     return np.hstack(
-        [_MEANING_WEIGHT * side.meaning[nodes], _WORD_MEANING_WEIGHT * side.word_meaning[nodes]]
+        [_MEANING_WEIGHT * side.meaning[nodes], _NAMES_MEANING_WEIGHT * side.names_meaning[nodes]]
     )
+
+
+def _sentence_vectors(
+    space: VectorSpace, side: IndexedSide, nodes: Indexes, encoder: Encoder, progress: Progress
+) -> Floats:
+    titles = [space.as_written(side.nodes[node].title) for node in nodes.tolist()]
+    return encoder.encode(titles, progress, "encoding the target's titles, which is done once")
 
 
 def _wording(side: IndexedSide) -> Any:

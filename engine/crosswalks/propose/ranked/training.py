@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
-from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy
+from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats
 from icdesk.engine.crosswalks.propose.ranked.labels import Labels
-from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
+from icdesk.engine.crosswalks.propose.ranked.model import Stages, predict
 from icdesk.engine.crosswalks.propose.ranked.neighbour_features import finalists
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
+from icdesk.engine.crosswalks.propose.ranked.sentence_features import with_sentence_features
+from icdesk.engine.crosswalks.propose.ranked.vector_space import VectorSpace
 from icdesk.engine.models.boosting import lightgbm
+from icdesk.engine.models.encoders.encoder import Encoder
 
 TREES = {
     "objective": "binary",
@@ -42,23 +45,26 @@ _EASY_NEGATIVES_KEPT = 0.2
 class LabelledPairs:
     pairs: Pairs
     labels: Labels
-    source: Hierarchy
-    target: Hierarchy
+    space: VectorSpace
     fold: int
 
 
-def train(examples: Sequence[LabelledPairs]) -> tuple[Ranker, list[tuple[LabelledPairs, Floats]]]:
-    """The ranker, and the finalists with their out-of-fold chances, for studying its errors."""
+def train(
+    examples: Sequence[LabelledPairs], encoder: Encoder
+) -> tuple[Stages, list[tuple[LabelledPairs, Floats]]]:
+    """The stages, and the finalists with their out-of-fold chances, for studying its errors."""
     first, chances = _fit_stage(examples, _FIRST, sample_negatives=True)
     shortlisted = []
     for example, chance in zip(examples, chances, strict=True):
-        pairs, rows = finalists(example.pairs, chance, example.source, example.target)
+        space = example.space
+        pairs, rows = finalists(example.pairs, chance, space.source.tree, space.target.tree)
         labels = example.labels.take(rows)
         known = labels.is_known
-        shortlisted.append(replace(example, pairs=pairs.take(known), labels=labels.take(known)))
+        pairs = with_sentence_features(space, pairs.take(known), encoder)
+        shortlisted.append(replace(example, pairs=pairs, labels=labels.take(known)))
     second, chances = _fit_stage(shortlisted, _SECOND, sample_negatives=False)
     ranked = list(zip(shortlisted, chances, strict=True))
-    return Ranker(first, second, *_fit_entries(ranked)), ranked
+    return Stages(first, second, *_fit_entries(ranked)), ranked
 
 
 def _fit_stage(
@@ -99,7 +105,7 @@ def _fit_entries(
 ) -> tuple[lightgbm.Booster, lightgbm.Booster]:
     values, exact, combined, has_several = [], [], [], []
     for example, chance in ranked:
-        offered = entry_options(example.pairs, chance, example.target)
+        offered = entry_options(example.pairs, chance, example.space.target.tree)
         shortlists, sizes = np.nonzero(offered.is_possible)
         first_rows = example.pairs.starts[shortlists]
         values.append(offered.rows)

@@ -5,39 +5,39 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
 
 from icdesk.db.codesets.codes import System
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.propose.problem import Problem
-from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy
+from icdesk.engine.crosswalks.propose.ranked.english import in_english
+from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy, Indexes
 from icdesk.engine.crosswalks.propose.ranked.names import NameKind, Names, Vocabulary
 from icdesk.engine.crosswalks.propose.ranked.nodes import Node, source_nodes, target_nodes
-from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.runtime.progress import Progress
+from icdesk.engine.text import word_vectors
+from icdesk.engine.text.word_vectors import unit
 
 _INHERITED_WEIGHT = 0.35
 """What the words of a code's parent and category count beside its own."""
-_SHARE_OF_MEAN_REMOVED = 0.7
 _LOWEST_RARITY = 0.01
+# There are many names, so their vectors are kept as bytes. Few components of one reach a third.
+_BYTES_A_UNIT = 381
+_NAMES_A_BLOCK = 16_384
 
 
 class IndexedSide:
     """The source or target side. Each matrix has a row of unit length for each node."""
 
     meaning: Floats
-    """The encoder's vector of the title."""
+    """The word model's vector of the title."""
     branch: Floats
     """The mean meaning of the node and all below it."""
-    word_meaning: Floats
-    """The mean vector of the words of its names. Far cheaper than encoding each term."""
+    names_meaning: Floats
+    """The mean vector of its title and terms."""
     title_words: Any
     """The words of the title, weighted by their rarity."""
     all_words: Any
     """The same for all its names, and more faintly for those of the codes above it."""
-    spelling: Any
-    """The title's runs of three characters."""
     same_names: Any
     """Its names taken whole, whatever the order of their words."""
 
@@ -48,54 +48,85 @@ class IndexedSide:
         self.names = Names(nodes, vocabulary)
         self.signed_words = self.names.signed_words
 
-    def build_vectors(self, titles: Floats, word_vectors: Floats, rarity: Floats) -> None:
+    def name_vectors(self, names: Indexes) -> Floats:
+        return np.asarray(self._name_bytes[names].astype(np.float32) / np.float32(_BYTES_A_UNIT))
+
+    def build_meanings(self, token_vectors: Floats) -> None:
+        names, count = self.names, len(self.nodes)
+        by_token = names.by_token(len(token_vectors))
+        titles = by_token[names.first_name[:-1]] @ token_vectors
+        self.title_length = np.linalg.norm(titles, axis=1)
+        """Short for a title of vague or unknown words."""
+        self.branch = unit(_branch_sums(unit(titles), self.tree))
+        self.meaning = np.where(self.title_length[:, None] > 0, titles, self.branch)
+        self._name_bytes = np.empty((len(names.texts), titles.shape[1]), np.int8)
+        summed = self.meaning.copy()
+        for start in range(0, len(names.texts), _NAMES_A_BLOCK):
+            block = slice(start, start + _NAMES_A_BLOCK)
+            vectors = unit(by_token[block] @ token_vectors)
+            self._name_bytes[block] = np.clip(np.rint(vectors * _BYTES_A_UNIT), -127, 127)
+            cells = (names.owner[block], np.arange(len(vectors)))
+            is_synonym = names.is_synonym[block].astype(np.float32)
+            summed += sparse.csr_array((is_synonym, cells), shape=(count, len(vectors))) @ vectors
+        self.names_meaning = unit(summed)
+
+    def build_wordings(self, rarity: Floats) -> None:
         names, tree, width = self.names, self.tree, len(rarity)
         self.word_weights = names.weights(rarity)
-        is_titled = np.array([bool(node.title) for node in self.nodes])[:, None]
-        branch = titles * is_titled
-        for node in reversed(range(len(self.nodes))):
-            if children := tree.children[node]:
-                branch[node] += normalize(branch[children]).sum(0)
-        self.branch = normalize(branch)
-        self.meaning = np.where(is_titled, titles, self.branch)
-        in_title = names.by_node(names.kind == NameKind.TITLE, width)
+        self.title_words = _unit_rows(names.by_node(names.kind == NameKind.TITLE, width) * rarity)
         in_terms = names.by_node(names.is_synonym, width).log1p()
-        own = normalize(in_title * rarity) + normalize(in_terms * rarity)
+        own = self.title_words + _unit_rows(in_terms * rarity)
         has_code_above = sparse.diags_array((tree.depth > 0).astype(np.float32))
         inherited = has_code_above @ (own[tree.parent] + own[tree.category])
-        self.title_words = normalize(in_title * rarity)
-        self.all_words = normalize(own + _INHERITED_WEIGHT * normalize(inherited))
-        self.word_meaning = normalize(self.all_words @ word_vectors)
+        self.all_words = _unit_rows(own + _INHERITED_WEIGHT * _unit_rows(inherited))
 
 
 class VectorSpace:
-    def __init__(self, problem: Problem, encoder: Encoder, progress: Progress) -> None:
+    def __init__(self, problem: Problem, progress: Progress) -> None:
         progress("reading titles and terms", 0, 0)
+        self.is_list = problem.is_list
+        self.crosses_languages = problem.crosses_languages
+        problem, self._originals = in_english(problem)
         vocabulary = Vocabulary()
         source, target = problem.source.classification, problem.target.classification
         sources = source_nodes(problem.source, target.system)
         self.source = IndexedSide(sources, source.system, vocabulary)
         self.target = IndexedSide(target_nodes(problem.target), target.system, vocabulary)
-        sides = (self.source, self.target)
-        titles = [node.title for side in sides for node in side.nodes]
-        vectors = encoder.encode(titles + vocabulary.spellings, progress, "encoding")
         progress("indexing", 0, 0)
-        self.word_vectors = _centred(vectors[len(titles) :])
-        self.rarity = _rarity(sides, len(vocabulary.spellings))
-        spelling = _tf_idf(titles, analyzer="char_wb", ngram_range=(3, 3))
-        signatures = self.source.names.signatures() + self.target.names.signatures()
-        same_names = _tf_idf(signatures, analyzer=list)
-        split = len(self.source.nodes)
-        for side, part in zip(sides, (slice(split), slice(split, len(titles))), strict=True):
-            side.build_vectors(vectors[part], self.word_vectors, self.rarity)
-            side.spelling, side.same_names = spelling[part], same_names[part]
+        model = word_vectors.shipped()
+        token_vectors = model.of_tokens(list(vocabulary.tokens))
+        self.word_vectors = unit(model.of_tokens(vocabulary.spellings))
+        self.is_known_word = np.array([word in model.counts for word in vocabulary.spellings])
+        sides = (self.source, self.target)
+        rarity = _rarity(sides, len(vocabulary.spellings))
+        for side in sides:
+            side.build_meanings(token_vectors)
+            side.build_wordings(rarity)
+        same_names = _tf_idf(self.source.names.signatures() + self.target.names.signatures())
+        self.source.same_names = same_names[: len(sources)]
+        self.target.same_names = same_names[len(sources) :]
+
+    def as_written(self, text: str) -> str:
+        """A title or term in its own language."""
+        return self._originals.get(text, text)
 
 
-def _centred(vectors: Floats) -> Floats:
-    """Lone words all point somewhat the same way. Taking that away sharpens their cosines."""
-    centred: Floats = normalize(vectors - _SHARE_OF_MEAN_REMOVED * vectors.mean(0))
-    centred[0] = 0
-    return centred
+def _branch_sums(titles: Floats, tree: Hierarchy) -> Floats:
+    """Each node's vector plus the directions of its children's branches, from the leaves up."""
+    sums = titles.copy()
+    for level in range(tree.level.max(), 0, -1):
+        nodes = np.flatnonzero(tree.level == level)
+        cells = (tree.parent[nodes], np.arange(len(nodes)))
+        ones = np.ones(len(nodes), np.float32)
+        sums += sparse.csr_array((ones, cells), shape=(len(sums), len(nodes))) @ unit(sums[nodes])
+    return sums
+
+
+def _unit_rows(matrix: Any) -> Any:
+    rows = sparse.csr_array(matrix, dtype=np.float32, copy=True)
+    lengths = np.sqrt(rows.multiply(rows).sum(1))
+    rows.data /= np.repeat(np.where(lengths, lengths, 1), np.diff(rows.indptr))
+    return rows
 
 
 def _rarity(sides: Sequence[IndexedSide], width: int) -> Floats:
@@ -107,8 +138,12 @@ def _rarity(sides: Sequence[IndexedSide], width: int) -> Floats:
     return np.asarray(np.maximum(rarity, _LOWEST_RARITY), np.float32)
 
 
-def _tf_idf(documents: Sequence[object], **options: object) -> Any:
-    if not any(documents):
-        return sparse.csr_array((len(documents), 1), dtype=np.float32)
-    vectorizer = TfidfVectorizer(dtype=np.float32, binary=True, **options)
-    return sparse.csr_array(vectorizer.fit_transform(documents))
+def _tf_idf(documents: Sequence[Sequence[object]]) -> Any:
+    """scikit-learn has this, but importing it would delay a run's first row by a second."""
+    numbers: dict[object, int] = {}
+    keys = [{numbers.setdefault(key, len(numbers)) for key in found} for found in documents]
+    columns = np.array([number for found in keys for number in found], np.intp)
+    rarity = 1 + np.log((len(documents) + 1) / (np.bincount(columns) + 1))
+    bounds = np.cumsum([0, *map(len, keys)])
+    shape = (len(documents), len(numbers) + 1)
+    return _unit_rows(sparse.csr_array((rarity[columns], columns, bounds), shape=shape))

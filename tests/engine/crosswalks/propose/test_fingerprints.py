@@ -1,10 +1,12 @@
 """Databases hold these values. A change would orphan stored runs, adjustments or answers."""
 
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 from icdesk.engine.crosswalks.propose.adviser import Adviser
 from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment
-from icdesk.engine.crosswalks.propose.ranked.model import Ranker
+from icdesk.engine.crosswalks.propose.ranked.model import FOR_LISTS, FOR_TREES, Ranker
 from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.engine.models.llm.chat import Answer, Choice, Prompt
 from icdesk.engine.models.llm.client import Llm
@@ -12,8 +14,9 @@ from icdesk.engine.models.llm.client import Llm
 PROMPT = Prompt("Be brief.", "Sjögren's")
 
 
-def test_the_shipped_ranker():
-    assert Ranker.load().fingerprint == "35d940467af42687"
+def test_a_ranker_is_known_by_its_trees(tmp_path):
+    same, other = shutil.copy(FOR_TREES, tmp_path), FOR_LISTS
+    assert Ranker(Path(same)).fingerprint == Ranker().fingerprint != Ranker(other).fingerprint
 
 
 def test_an_adjustment():

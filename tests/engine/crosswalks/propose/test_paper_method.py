@@ -147,7 +147,7 @@ class TestSecondOpinion:
             excerpt(builtin("icd10cm"), "L2", "L3", "L4", "L5", "L6", "L7"),
         )
         problem = Problem(Side(old, None, "billable"), Side(new, None, "billable"))
-        ranked = RankedProposer(encoder, Ranker.load())
+        ranked = RankedProposer(encoder, Ranker())
         return problem, ranked, propose(ranked, problem)
 
     def test_a_model_that_knows_the_decided_answers_moves_only_unsure_rows(self, plain):

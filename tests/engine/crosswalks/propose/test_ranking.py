@@ -37,7 +37,7 @@ def new():
 
 @pytest.fixture(scope="module")
 def propose():
-    proposer = RankedProposer(Encoder(FAST_ENCODER), Ranker.load())
+    proposer = RankedProposer(Encoder(FAST_ENCODER), Ranker())
 
     def run(source, target, wanted=None, targets="billable"):
         problem = Problem(Side(source, None, "billable"), Side(target, None, targets))
@@ -172,7 +172,7 @@ class TestLearning:
         noise = np.random.default_rng(0)
         monkeypatch.setattr(adjustment, "predict", lambda _, x, raw: noise.normal(0, 9, len(x)))
         assert "Kept the old ranker" in icdesk("map", "learn", "m").err
-        basis = RankedProposer(Encoder(FAST_ENCODER), Ranker.load()).basis
+        basis = RankedProposer(Encoder(FAST_ENCODER), Ranker()).basis
         assert adjustment.Adjustment.loads(adjustments.latest(store, skin, basis)).trees == ""
         assert first(maps.row(store, skin, rows[-1].source.value).proposal) == first(
             rows[-1].proposal

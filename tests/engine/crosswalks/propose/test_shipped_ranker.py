@@ -45,8 +45,10 @@ def test_accuracy_stays_above_its_floor(respiratory):
     assert result.exact > 0.73
 
 
-def test_features_come_in_the_order_that_the_model_was_trained_on(respiratory):
+@pytest.mark.parametrize("is_list", [False, True])
+def test_features_come_in_the_order_that_the_model_was_trained_on(respiratory, is_list):
     ranker = ranked().ranker
     pairs, _ = next(Ranking(respiratory, ranked().encoder, ranker, silent).shortlists({"460"}))
-    assert list(pairs.columns) == ranker.second.feature_name()
-    assert list(pairs.columns[: ranker.first.num_feature()]) == ranker.first.feature_name()
+    stages = ranker.stages(is_list=is_list)
+    assert list(pairs.columns) == stages.second.feature_name()
+    assert list(pairs.columns[: stages.first.num_feature()]) == stages.first.feature_name()
