@@ -13,13 +13,13 @@ from icdesk.engine.text.words import respelled
 _SHORTEST, _LONGEST = 5, 40
 _LONG_FROM = 8
 # People mistype common words. A string near a rare word is more often another rare word.
-_COMMON_FROM_NAMES = 20
+_COMMON_FROM_NAMES = 10
 _REMEMBERED_WORDS = 4096
 
 # Parts of words that are a slip or two apart and mean different things.
 _CONTRASTS = re.compile(r"^hyper|^hypo|^inter|^intra|^m[ai]cro|^a[bd]duct|(?:ec|os|o)tom(?:y|ies)$")
 # A word that is well formed, and differs from a known one in its ending, is another form of it.
-_ENDING = re.compile(r"(?:[^aeiou](?:o|ae|al|ar|ata|ia|ic|ies|ing|itis|ium|ive|ly|os[ei]s|ous))$")
+_ENDING = re.compile(r"[^aeiou](?:ae|al|ar|ata|ia|ic|ies|ing|itis|ium|ive|ly|os[ei]s|ous)$")
 _ENDING_LETTERS = 4
 _SAME_SOUNDS = [
     (re.compile(pattern), sound)

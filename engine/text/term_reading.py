@@ -318,5 +318,6 @@ def _reading(text: str, expansions: Sequence[Expansion], meanings: Sequence[str]
         if text[each.end : each.end + 1].isalnum() or text[each.end : each.end + 1] in ("#", "&"):
             parts.append(" ")
         changes.append(f"{text[each.start : each.end]} = {meaning}")
-        done = each.end
+        # The dot of a clipped word goes with it.
+        done = each.end + text.startswith(". ", each.end)
     return Reading("".join([*parts, text[done:]]), tuple(dict.fromkeys(changes)))

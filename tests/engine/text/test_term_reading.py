@@ -29,6 +29,7 @@ def texts(term, by=reader):
         ("s/p R TKA", "presence of artificial knee joint, right"),
         ("history of nephrectomy", "acquired absence of kidney"),
         ("mal neo colon NOS", "malignant neoplasm colon unspecified"),
+        ("chr. bronchitis", "chronic bronchitis"),
         ("vit D def", "vitamin D deficiency"),
         ("warfarin therapy", "long term use of anticoagulants therapy"),
         ("heart atack", "acute myocardial infarction"),
