@@ -14,14 +14,17 @@ from icdesk.engine.text.glossary import RULES
 from icdesk.engine.text.word_vectors import shipped
 
 _SKELETON = [(re.compile(pattern), text) for pattern, text in RULES["skeleton"].items()]
+_ADJECTIVE_ENDING = re.compile(RULES["adjective_ending"])
 _GREEK = str.maketrans(RULES["greek"])
 _SHORTEST_WORD = 4
 # A shorter skeleton is within a letter of many words, so it must match exactly.
 _SHORTEST_INEXACT_SKELETON = 5
 _LEAST_LIKENESS = 0.8
+# Of an adjective and its noun, as Russian's "aortal" and "aorta".
+_ROOT_LIKENESS = 0.9
 _SKELETONS_COMPARED = 8
 # Among like skeletons, these decide: the likeness of the whole words, and the log of the count.
-_SPELLING_WEIGHT, _FREQUENCY_WEIGHT = 0.3, 0.015
+_SPELLING_WEIGHT, _FREQUENCY_WEIGHT = 0.3, 0.02
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Cognates:
             for other, likeness, _ in alike
             for english in self._words[other]
         ]
+        root = _ADJECTIVE_ENDING.sub("", reduced)
+        found += [Cognate(english, _ROOT_LIKENESS) for english in self._words.get(root, ())]
         return max(found, key=lambda cognate: self._score(latin, cognate), default=None)
 
     def _score(self, latin: str, cognate: Cognate) -> float:

@@ -76,13 +76,16 @@ class Glossary:
         ]
         return max(found, key=lambda phrase: phrase[0], default=None)
 
-    def _stems(self, word: str) -> list[str]:
+    def uninflected(self, word: str) -> list[str]:
         """The word, then the word without each ending that it may have."""
-        stems = [word] + [
+        return [word] + [
             word.removesuffix(ending)
             for ending in self._endings
             if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_STEM
         ]
+
+    def _stems(self, word: str) -> list[str]:
+        stems = self.uninflected(word)
         # An ending may double a letter or undo that: Dutch has rib, ribben and been, benen.
         return [_DOUBLED.sub(r"\1", stem) if len(stem) > _SHORTEST_STEM else stem for stem in stems]
 

@@ -10,12 +10,14 @@ from icdesk.engine.text.words import respelled
 ENGLISH = "en"
 
 _FEWEST_TITLES = 4
-_FEWEST_WORDS = 6
 _TITLES_SAMPLED = 1000
 # A shorter word in Latin letters may be an abbreviation, which no vocabulary holds.
 _SHORTEST_TELLING_WORD = 6
-# English lists have under a tenth of such words. French, the nearest to English, has over half.
-_UNKNOWN_SHARE_OF_FOREIGN_LIST = 0.4
+# An English list with many typing errors has under a fifth of its words outside the vocabulary.
+# French, the nearest language, has two thirds.
+_UNKNOWN_SHARE_OF_ENGLISH_LIST, _UNKNOWN_SHARE_OF_FOREIGN_LIST = 0.25, 0.4
+# So that a few odd words cannot make a short list foreign.
+_UNKNOWN_WORDS_ALLOWED = 2
 # A language that has no glossary still shares a few words with one that has.
 _GLOSSARY_SHARE_OF_ITS_LANGUAGE = 0.12
 
@@ -23,14 +25,16 @@ _GLOSSARY_SHARE_OF_ITS_LANGUAGE = 0.12
 def looks_english(titles: Sequence[str]) -> bool:
     """False only where there are enough words to tell, and many of them are not English."""
     telling = _telling_words(titles)
-    return len(titles) < _FEWEST_TITLES or len(telling) < _FEWEST_WORDS or _are_english(telling)
+    most_unknown = _UNKNOWN_SHARE_OF_FOREIGN_LIST * len(telling) + _UNKNOWN_WORDS_ALLOWED
+    return len(titles) < _FEWEST_TITLES or _unknown_count(telling) < most_unknown
 
 
 def likely_language(titles: Sequence[str]) -> str | None:
     """English or the language of a glossary. None for another, or for too few words to tell."""
     if looks_english(titles):
         telling = _telling_words(titles)
-        return ENGLISH if telling and _are_english(telling) else None
+        is_english = _unknown_count(telling) < _UNKNOWN_SHARE_OF_ENGLISH_LIST * len(telling)
+        return ENGLISH if is_english else None
     words = _sampled_words(titles)
     found = {
         language: [word for word in words if word in glossary(language).words]
@@ -54,6 +58,5 @@ def _telling_words(titles: Sequence[str]) -> list[str]:
     ]
 
 
-def _are_english(words: Sequence[str]) -> bool:
-    unknown = sum(respelled(word) not in shipped().counts for word in words)
-    return unknown < _UNKNOWN_SHARE_OF_FOREIGN_LIST * len(words)
+def _unknown_count(words: Sequence[str]) -> int:
+    return sum(respelled(word) not in shipped().counts for word in words)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from icdesk.engine.text.cognates import english_cognates
+from icdesk.engine.text.cognates import Cognate, english_cognates
 from icdesk.engine.text.glossary import FOLDER, RULES, RULES_FILE, glossary, plain
 from icdesk.engine.text.languages import ENGLISH
 from icdesk.engine.text.normalise import WORD, base_language
@@ -22,7 +22,7 @@ from icdesk.engine.text.words import CONVENTIONS, respelled
 _CLAUSE = re.compile(r"[^,;()\[\]]+")
 _ELISION = re.compile(r"(?<=\w)['`\u00b4\u2019](?=\w\w)")
 _LETTERED = re.compile(RULES["lettered"])
-_NEGATED_WORD = re.compile(r"\bnot (?!elsewhere)(\w+)")
+_NEGATED_WORD = re.compile(r"\bnot[ -](?!elsewhere)(\w+)")
 _PARTS = "|".join(sorted(RULES["inflammations"], key=len, reverse=True))
 _INFLAMED_PART = re.compile(rf"\b({_PARTS}) inflammation|inflammation (?:of |the )*({_PARTS})\b")
 _LATIN_GREEK_OR_CYRILLIC = re.compile(r"[a-z\u0370-\u052f]+")
@@ -30,7 +30,8 @@ _LATIN_GREEK_OR_CYRILLIC = re.compile(r"[a-z\u0370-\u052f]+")
 _COMMON_WORD_COUNT = 20
 # A cognate this like is trusted above any split of the word.
 _CLOSE_LIKENESS = 0.93
-_SHORTEST_PART, _SHORTEST_COGNATE_PART, _LONGEST_WORD = 3, 5, 50
+_SHORTEST_PART, _SHORTEST_COGNATE_PART, _SHORTEST_HEAD = 3, 5, 6
+_LONGEST_WORD = 50
 _ENTRY_COST, _INFLECTED_COST, _COGNATE_COST = 1.0, 1.2, 1.4
 _WORDS_REMEMBERED = 100_000
 
@@ -116,12 +117,33 @@ def _word_in_english(word: str, language: str) -> str | None:
         return word
     if english := entries.inflected(word):
         return english
-    cognate = english_cognates().nearest(word)
+    cognate = _cognate(word, language)
     is_close = cognate is not None and cognate.likeness >= _CLOSE_LIKENESS
     is_compound = language in RULES["compounding"] and not is_close and not _english_count(word)
     if is_compound and (split := _cheapest_split(word, language)):
         return split.english
-    return cognate.english if cognate else None
+    if cognate:
+        return cognate.english
+    return _with_known_head(word, language) if is_compound else None
+
+
+def _cognate(word: str, language: str) -> Cognate | None:
+    """Of the word as it stands or, if that has no close one, of the word without its ending."""
+    found = []
+    for form in glossary(language).uninflected(word):
+        if cognate := english_cognates().nearest(form):
+            if cognate.likeness >= _CLOSE_LIKENESS:
+                return cognate
+            found.append(cognate)
+    return max(found, key=lambda cognate: cognate.likeness, default=None)
+
+
+def _with_known_head(word: str, language: str) -> str | None:
+    """A compound whose last part alone is known. That part says what kind of thing it names."""
+    for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_HEAD + 1):
+        if head := glossary(language).inflected(word[cut:]):
+            return f"{word[:cut]} {head}"
+    return None
 
 
 @lru_cache(_WORDS_REMEMBERED)
@@ -143,7 +165,7 @@ def _as_one_part(part: str, language: str) -> _Split | None:
     entries = glossary(language)
     if english := entries.inflected(part):
         return _Split(_ENTRY_COST if part in entries.words else _INFLECTED_COST, english)
-    cognate = english_cognates().nearest(part) if len(part) >= _SHORTEST_COGNATE_PART else None
+    cognate = _cognate(part, language) if len(part) >= _SHORTEST_COGNATE_PART else None
     if cognate and cognate.likeness >= _CLOSE_LIKENESS:
         return _Split(_COGNATE_COST, cognate.english)
     return None
