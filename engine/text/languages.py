@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from icdesk.engine.text.glossary import glossary, glossary_languages, plain_words
+from icdesk.engine.text.glossary import RULES, glossary, glossary_languages, plain_words
 from icdesk.engine.text.word_vectors import shipped
 from icdesk.engine.text.words import respelled
 
@@ -20,6 +20,7 @@ _UNKNOWN_SHARE_OF_ENGLISH_LIST, _UNKNOWN_SHARE_OF_FOREIGN_LIST = 0.25, 0.4
 _UNKNOWN_WORDS_ALLOWED = 2
 # A language that has no glossary still shares a few words with one that has.
 _GLOSSARY_SHARE_OF_ITS_LANGUAGE = 0.12
+_SHORTEST_COMPOUND_PART, _LONGEST_COMPOUND_PART = 5, 20
 
 
 def looks_english(titles: Sequence[str]) -> bool:
@@ -37,12 +38,21 @@ def likely_language(titles: Sequence[str]) -> str | None:
         return ENGLISH if is_english else None
     words = _sampled_words(titles)
     found = {
-        language: [word for word in words if word in glossary(language).words]
+        language: [word for word in words if _is_in_glossary(word, language)]
         for language in glossary_languages()
     }
     likeliest = max(found, key=lambda language: len(found[language]))
     is_clear = len(found[likeliest]) >= _GLOSSARY_SHARE_OF_ITS_LANGUAGE * len(words)
     return likeliest if is_clear else None
+
+
+def _is_in_glossary(word: str, language: str) -> bool:
+    """Whether the word is an entry or, where words are joined, begins or ends with one."""
+    entries = glossary(language).words
+    if word in entries or language not in RULES["compounding"]:
+        return word in entries
+    lengths = range(_SHORTEST_COMPOUND_PART, min(len(word), _LONGEST_COMPOUND_PART))
+    return any(word[:length] in entries or word[-length:] in entries for length in lengths)
 
 
 def _sampled_words(titles: Sequence[str]) -> list[str]:

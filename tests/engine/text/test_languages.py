@@ -44,3 +44,8 @@ def test_english_is_named_only_from_english_words():
     assert likely_language(["Measles", "Yellow fever", "Diarrhoea"]) == "en"
     assert likely_language(["HTN", "UTI"]) is None
     assert likely_language([]) is None
+
+
+def test_a_list_of_compound_words_is_named():
+    titles = ["Gallenblasenkrebs", "Rippenfraktur", "Eierstockzyste", "Nierenversagen", "Fettleber"]
+    assert likely_language(titles) == "de"
