@@ -21,6 +21,9 @@ SHIPPED = Path(__file__).with_name("languages")
 _MOST_WORDS_CACHED = 300_000
 _SHORTEST_DRUG_NAME = 6
 
+WordReading = tuple[tuple[str, ...], tuple[str, ...], str]
+"""The concepts that a word states, those that it implies, and what it stands for, if anything."""
+
 
 class Context(StrEnum):
     """How a note speaks of a condition. Where several apply, the first listed prevails."""
@@ -58,14 +61,12 @@ class Language:
         """A language with no file is still read, but word for word and with no cues."""
         self.name = base_language(name)
         path = next((path for path in language_files(own_folder) if path.stem == self.name), None)
+        rules = read_rules(path) if path else {}
         try:
-            rules = tomllib.loads(decode(read_members(path)[0])) if path else {}
             self._read_word_rules(rules)
             self._read_context_rules(rules)
         except (ValueError, KeyError, AttributeError, TypeError, re.error) as error:
-            raise IcdeskError(
-                f"{path} is not a language file ({error}). Compare it with those in {SHIPPED}."
-            ) from error
+            raise _not_a_language_file(path, error) from error
 
     def concept(self, folded_word: str) -> str:
         if folded_word not in self._concepts:
@@ -77,15 +78,26 @@ class Language:
     def concepts(self, text: str) -> list[str]:
         return [self.concept(word) for word in folded_words(text) if word not in self.stop_words]
 
-    def stated_and_implied(self, written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The concepts that a word of a note states (several, if abbreviated) and implies."""
+    def read_word(self, written: str) -> WordReading:
         word = folded(written)
         if word in self._abbreviations and (written.isupper() or word not in self._capitals_only):
-            return tuple(self.concepts(self._abbreviations[word])), ()
+            meaning = self._abbreviations[word]
+            return tuple(self.concepts(meaning)), (), meaning
         if word in self.stop_words:
-            return (), ()
+            return (), (), ""
         concept = self.concept(word)
-        return (concept,), tuple(self._implies.get(concept, ()))
+        return (concept,), tuple(self._implies.get(concept, ())), ""
+
+    def read_as(self, written: str, meaning: str) -> WordReading:
+        """Words that stand for others. They still imply themselves, for a term that uses them."""
+        stated = self.concepts(meaning or written)
+        implied = [each for concept in stated for each in self._implies.get(concept, ())]
+        return tuple(stated), (*self.concepts(written), *implied), meaning
+
+    def overrides_vocabulary(self, written: str) -> bool:
+        """Whether the file has its own meaning for an abbreviation, or wants it left as written."""
+        word = folded(written)
+        return word in self._abbreviations or word in self._left_as_written
 
     def is_drug(self, written: str) -> bool:
         return len(written) >= _SHORTEST_DRUG_NAME and folded(written).endswith(self._drug_endings)
@@ -97,6 +109,7 @@ class Language:
         self._abbreviations: dict[str, str] = dict(rules.get("abbreviations", {}))
         self._unstemmed = frozenset(rules.get("unstemmed", "").split())
         self._capitals_only = frozenset(rules.get("capitals_only", "").split())
+        self._left_as_written = frozenset(rules.get("left_as_written", "").split())
         self._drug_endings = tuple(rules.get("drug_endings", "").split())
         self.stop_words = frozenset(rules.get("grammar", "").split())
         self.phrases: dict[str, str] = dict(rules.get("phrases", {}))
@@ -106,6 +119,7 @@ class Language:
         }
         self.vague = frozenset(self.concepts(rules.get("vague", "")))
         self.complaints = frozenset(self.concepts(rules.get("complaints", "")))
+        self.complaints_in_titles: dict[str, str] = dict(rules.get("complaints_in_titles", {}))
         self.modifiers = frozenset(self.concepts(rules.get("modifiers", "")))
         self.lasting = frozenset(self.concepts(rules.get("lasting", "")))
 
@@ -129,6 +143,19 @@ class Language:
         for pattern, replacement in self._spellings:
             word = pattern.sub(replacement, word)
         return word
+
+
+def read_rules(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(read_members(path)[0]))
+    except ValueError as error:
+        raise _not_a_language_file(path, error) from error
+
+
+def _not_a_language_file(path: Path | None, error: Exception) -> IcdeskError:
+    return IcdeskError(
+        f"{path} is not a language file ({error}). Compare it with those in {SHIPPED}."
+    )
 
 
 def language_files(own_folder: str | None) -> list[Path]:

@@ -25,6 +25,8 @@ _FOUND_BY = {
     PhraseOrigin.INDEX: "index term",
     PhraseOrigin.INCLUSION: "inclusion term",
     PhraseOrigin.TITLE: "title",
+    PhraseOrigin.TRANSLATION: "translated title",
+    PhraseOrigin.SITE: "your site's term",
     PhraseOrigin.PARAPHRASE: "close in meaning to",
     PhraseOrigin.MARKED: "words that coders have marked for this code",
     PhraseOrigin.ASSOCIATED: "words common in notes with this code",
@@ -102,6 +104,7 @@ class CodingRules:
         reason = _FOUND_BY[best.phrase.origin] + wording
         if status is CodeStatus.WITHHELD:
             reason = _WITHHELD_AS[best.context]
+        reason = "; ".join([reason, *_expansions(text, best)])
         return Annotation(
             self.dictionary.system.value,
             best.code,
@@ -121,3 +124,12 @@ class CodingRules:
             else:
                 spans.append((word.begin, word.end))
         return tuple(spans)
+
+
+def _expansions(text: str, mention: Mention) -> list[str]:
+    """Such as "HTN = hypertension". Reasons are logged, but these words are a vocabulary's."""
+    return [
+        f"{' '.join(text[word.begin : word.end].split())} = {word.meaning}"
+        for word in mention.words
+        if word.meaning and (len(mention.words) > 1 or word.is_spelt_out_by(mention.phrase.bag))
+    ]

@@ -6,20 +6,40 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from icdesk.db.codesets.codes import Classification, Code, Kind, TermKind
+from icdesk.db.codesets.codes import (
+    UNKNOWN_LANGUAGE,
+    Classification,
+    Code,
+    Kind,
+    Term,
+    TermKind,
+    TermOrigin,
+)
 from icdesk.engine.charts.language import Language
 from icdesk.engine.charts.suggest.lexicon import Lexicon, Mention, Phrase, PhraseOrigin
 from icdesk.engine.charts.suggest.sentences import Bag, Sentence, bag_of
+from icdesk.engine.text.normalise import base_language
 
 _ORIGINS = {TermKind.INDEX: PhraseOrigin.INDEX, TermKind.INCLUSION: PhraseOrigin.INCLUSION}
+_ADDED_ORIGINS = {
+    TermOrigin.TRANSLATION: PhraseOrigin.TRANSLATION,
+    TermOrigin.SITE: PhraseOrigin.SITE,
+}
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 # What a title says that a note would leave unsaid.
 _UNSAID = re.compile(
     r"\b(with or without|without|not elsewhere|not otherwise|not intractable"
-    r"|not specified|unspecified whether)\b[^,;]*"
+    r"|site not specified|not specified|unspecified whether)\b[^,;]*"
     r"|\bunspecified (site|organism|type|part|severity|cause)\b|\b(site|organism) unspecified"
     r"|\b(unspecified|nos|uncomplicated|initial encounter( for closed fracture)?)\b"
     r"|(?<=malignant) primary$",
+    re.IGNORECASE,
+)
+# The same in Spanish, Portuguese, Italian, French, German and Dutch titles.
+_UNSAID_IN_TRANSLATION = re.compile(
+    r"\b(sin|sem|senza|sans|ohne|zonder)\b[^,;]*"
+    r"|\b(no|não) especificad\w+|\bnon (specificat|précisé)\w*"
+    r"|\bnicht näher bezeichnet\w*|\bniet[- ]gespecificeerd\w*",
     re.IGNORECASE,
 )
 _RESIDUAL = re.compile(r"\b(other|specified( type| site)?|nec)\b", re.IGNORECASE)
@@ -40,6 +60,7 @@ class Dictionary:
     def __init__(self, content: Classification, language: Language) -> None:
         self.system = content.system
         self.language = language
+        self._is_translated = base_language(content.language) == language.name
         self.codes = {code.value: code for code in content.codes if code.kind is Kind.CODE}
         self._children: dict[str, list[Code]] = defaultdict(list)
         for code in self.codes.values():
@@ -107,7 +128,11 @@ class Dictionary:
 
     def _best_by_bag(self, content: Classification) -> dict[Bag, Phrase]:
         """Where several wordings have the same concepts, the one that ranks first."""
-        wordings = [(t.code, _ORIGINS[t.kind], t.text) for t in content.terms if t.kind in _ORIGINS]
+        wordings = [
+            (term.code, _ADDED_ORIGINS.get(term.origin, _ORIGINS[term.kind]), term.text)
+            for term in content.terms
+            if term.kind in _ORIGINS and self._is_for_these_notes(term)
+        ]
         for value, code in self.codes.items():
             if code.title != value:
                 wordings.append((value, PhraseOrigin.TITLE, code.title))
@@ -120,14 +145,26 @@ class Dictionary:
                         best[phrase.bag] = phrase
         return best
 
+    def _is_for_these_notes(self, term: Term) -> bool:
+        """Not a term added in another language, where the same word may mean something else."""
+        if term.origin is TermOrigin.PUBLISHER:
+            return True
+        return base_language(term.language) in (self.language.name, UNKNOWN_LANGUAGE)
+
     def _rank(self, phrase: Phrase) -> tuple[float, ...]:
         is_heading = phrase.origin is PhraseOrigin.TITLE and not self.codes[phrase.code].billable
         commas = phrase.wording.count(",")
-        return phrase.residual, is_heading, phrase.origin, commas, -len(phrase.optional)
+        is_general = phrase.origin is not PhraseOrigin.SITE
+        return is_general, phrase.residual, is_heading, phrase.origin, commas, -len(phrase.optional)
 
     def _phrases(self, code: str, origin: PhraseOrigin, text: str) -> Iterator[Phrase]:
         optional = frozenset(self.language.concepts(" ".join(_BRACKETED.findall(text))))
-        core, residual_words = _RESIDUAL.subn(" ", _UNSAID.sub(" ", _BRACKETED.sub(" | ", text)))
+        core = _UNSAID.sub(" ", _BRACKETED.sub(" | ", text))
+        if self.language.name != "en" and (
+            self._is_translated or origin in _ADDED_ORIGINS.values()
+        ):
+            core = _UNSAID_IN_TRANSLATION.sub(" ", core)
+        core, residual_words = _RESIDUAL.subn(" ", core)
         residual = 0.0
         if residual_words:
             is_plain_nec = text.endswith("NEC") and "specified" not in text

@@ -13,7 +13,8 @@ from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM
 
 # That someone assigned the code is itself a reason to accept weaker wording.
 _WEAKEST_SCORE = 0.3
-_WEAKEST_COSINE = 0.7
+# Chosen on CodiEsp's training cases, where few codes of other cases come this near to a note.
+_WEAKEST_COSINE = 0.75
 
 
 def audit(
@@ -40,7 +41,7 @@ def audit(
         missing = [code for code in checkable if code not in found]
         by_meaning = [
             (mention, SUGGESTED_FROM * mention.similarity)
-            for mention in paraphrases.closest(note.text, note.sentences, rules.dictionary, missing)
+            for mention in paraphrases.closest(note.text, note.sentences, missing)
             if mention.similarity >= _WEAKEST_COSINE
         ]
         found = by_code(by_meaning) | found

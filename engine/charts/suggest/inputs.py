@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from icdesk.db.charts import annotation_sets, models, notes
 from icdesk.db.charts.annotations import Annotation, Corpus, Note
 from icdesk.db.charts.models import Model
+from icdesk.db.codesets import abbreviations, amendments
 from icdesk.db.codesets.codes import CodeSet
 from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
@@ -30,6 +31,10 @@ class RunInputs:
     examples: Mapping[str, Sequence[NoteWithCodes]]
     """The notes of --learn-from, by language."""
     model: Model | None
+    abbreviations: Sequence[tuple[str, str]]
+    """The site's own, each with its meaning."""
+    added_terms: str
+    """Their fingerprint."""
     warnings: Sequence[str]
 
 
@@ -46,7 +51,16 @@ def read_inputs(store: Store, options: SuggestOptions) -> RunInputs:
             examples[base_language(note.language)].append((note, codes))
         shared = shared_notes([note for note, _ in latest], notes.each_note(store, corpus))
         warnings.append(shared.warning(options.learn_from, corpus.name))
-    return RunInputs(corpus, code_set, given, examples, model, list(filter(None, warnings)))
+    return RunInputs(
+        corpus,
+        code_set,
+        given,
+        examples,
+        model,
+        abbreviations.all_pairs(store),
+        amendments.terms_fingerprint(store, code_set),
+        list(filter(None, warnings)),
+    )
 
 
 def _given_codes(

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from icdesk.engine.charts.language import PRECEDENCE, Context
 from icdesk.engine.charts.suggest.sentences import Bag, Sentence, Word
@@ -22,6 +22,9 @@ class PhraseOrigin(IntEnum):
     """Someone marked these words as evidence."""
     ASSOCIATED = 5
     """These words are common in the notes that were given the code."""
+    TRANSLATION = 6
+    SITE = 7
+    """One of the site's own terms for the code."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,19 +83,32 @@ class Lexicon:
     def mentions(self, sentence: Sentence) -> Iterator[Mention]:
         concepts = [word.concepts + word.implied for word in sentence]
         seen = set()
-        for position, word_concepts in enumerate(concepts):
-            bags = [bag for concept in word_concepts for bag in self._by_rarest.get(concept, ())]
+        for position in range(len(concepts)):
+            bags = self._bags_around(concepts, position)
             near = _nearest(concepts, position) if bags else {}
-            for bag in filter(set(near).issuperset, bags):
+            for bag in bags:
                 positions = tuple(sorted({near[concept] for concept in bag}))
                 if (bag, positions) not in seen:
                     seen.add((bag, positions))
                     yield from self._mentions_at(sentence, bag, positions)
 
+    def _bags_around(self, concepts: Sequence[Sequence[str]], position: int) -> list[Bag]:
+        """Those whose rarest concept is at a position, and whose others are near it."""
+        filed = [self._by_rarest[each] for each in concepts[position] if each in self._by_rarest]
+        if not filed:
+            return []
+        first = max(position - _WORDS_SEARCHED_EACH_SIDE, 0)
+        near = set().union(*concepts[first : position + _WORDS_SEARCHED_EACH_SIDE + 1])
+        return list(filter(near.issuperset, chain.from_iterable(filed)))
+
     def _mentions_at(
         self, sentence: Sentence, bag: Bag, positions: Sequence[int]
     ) -> Iterator[Mention]:
-        abbreviations = [sentence[p] for p in positions if len(sentence[p].concepts) > 1]
+        abbreviations = [
+            word
+            for position in positions
+            if len((word := sentence[position]).concepts) > 1 and word.is_spelt_out_by(bag)
+        ]
         for phrase in self.by_bag[bag]:
             known = bag | phrase.optional
             # A phrase takes the whole of an abbreviation or none of it: CKD is not just "disease".

@@ -1,15 +1,16 @@
 """Every mention of a code in a note, by the code set's wording and by meaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from icdesk.db.codesets.codes import Classification
-from icdesk.engine.charts.language import Context, Language
+from icdesk.engine.charts.language import Context
 from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.lexicon import Mention
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases
 from icdesk.engine.charts.suggest.scoring import SUGGESTED_FROM, best_enclosing_scores, rule_score
 from icdesk.engine.charts.suggest.sections import Sections
 from icdesk.engine.charts.suggest.sentences import Sentence, SentenceReader
+from icdesk.engine.charts.suggest.shorthand import Shorthand
 
 Scored = list[tuple[Mention, float]]
 
@@ -44,24 +45,28 @@ class ParsedNote:
 
 class MentionFinder:
     def __init__(
-        self, content: Classification, language: Language, paraphrases: Paraphrases | None
+        self,
+        dictionary: Dictionary,
+        paraphrases: Paraphrases | None = None,
+        abbreviations: Sequence[tuple[str, str]] = (),
     ) -> None:
-        self.language = language
-        self.dictionary = Dictionary(content, language)
+        self.language = dictionary.language
+        self.dictionary = dictionary
         self.paraphrases = paraphrases
-        self._reader = SentenceReader(language)
+        self._reader = SentenceReader(self.language)
+        self._shorthand = Shorthand(dictionary, abbreviations)
 
     def find(self, text: str, sections: Sections) -> ParsedNote:
         def scored(mention: Mention) -> tuple[Mention, float]:
             return mention, rule_score(mention, text, self.dictionary)
 
-        sentences = self._reader.sentences(text, sections)
+        sentences = self._reader.sentences(text, sections, self._shorthand.find(sections.body))
         mentions = [list(map(scored, self.dictionary.mentions(each))) for each in sentences]
         if self.paraphrases:
             matched: set[int] = set()
             for in_sentence in mentions:
                 matched.update(*(m.offsets for m, score in in_sentence if score >= SUGGESTED_FROM))
-            by_meaning = self.paraphrases.mentions(text, sentences, self.dictionary, matched)
+            by_meaning = self.paraphrases.mentions(text, sentences, matched)
             for sentence_number, mention in by_meaning:
                 mentions[sentence_number].append(scored(mention))
         return ParsedNote(text, sentences, mentions)

@@ -23,7 +23,7 @@ class Amount(StrEnum):
 
 @dataclass(frozen=True)
 class SuggestOptions:
-    """The options of `evidence suggest`. One that changes the result belongs in origin.py too."""
+    """The options of `evidence suggest`."""
 
     corpus: str
     codes: str

@@ -11,6 +11,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.charts.language import Language
 from icdesk.engine.charts.suggest.codes import CodingRules
+from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.given_codes import audit
 from icdesk.engine.charts.suggest.inputs import RunInputs
 from icdesk.engine.charts.suggest.learning import LearnedScorer, learn
@@ -19,7 +20,6 @@ from icdesk.engine.charts.suggest.mentions import MentionFinder, ParsedNote, Sco
 from icdesk.engine.charts.suggest.options import SuggestOptions
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases
 from icdesk.engine.models.encoders.encoder import Encoder
-from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.models.llm.client import open_llm
 from icdesk.engine.runtime.progress import Progress
 from icdesk.engine.text.normalise import base_language
@@ -87,13 +87,14 @@ class Pipelines:
     def _build(self, language: str) -> Pipeline:
         options, code_set = self.options, self._inputs.code_set
         content = code_sets.load(self._store, code_set)
-        paraphrases = None
-        # The default encoder knows only English.
-        if options.paraphrases and (language == "en" or options.encoder):
-            encoder = Encoder(options.encoder or FAST_ENCODER)
-            paraphrases = Paraphrases(content, encoder, self._progress)
+        encoder = Encoder(options.encoder) if options.paraphrases and options.encoder else None
         self._progress("reading titles and terms", 0, 0)
-        finder = MentionFinder(content, Language(language, options.cues), paraphrases)
+        dictionary = Dictionary(content, Language(language, options.cues))
+        paraphrases = None
+        # The word model knows only English.
+        if encoder or (options.paraphrases and language == "en"):
+            paraphrases = Paraphrases(dictionary, encoder, self._progress)
+        finder = MentionFinder(dictionary, paraphrases, self._inputs.abbreviations)
         learned = None
         if options.learn_from:
             learned = learn(self._inputs.examples.get(language, []), finder, self._progress)

@@ -8,12 +8,10 @@ from icdesk.db.charts.annotations import Annotation, CodeStatus, Note
 from icdesk.db.errors import IcdeskError
 from icdesk.db.limits import check_name
 from icdesk.db.store import Store
-from icdesk.engine.charts.language import language_files
 from icdesk.engine.charts.review.double_review import DoubleReview, DoubleReviewStage
 from icdesk.engine.charts.suggest.inputs import RunInputs
 from icdesk.engine.charts.suggest.options import SuggestOptions
-from icdesk.engine.charts.suggest.origin import PREFIX, run_origins
-from icdesk.engine.files.databases import refuse_database
+from icdesk.engine.charts.suggest.origin import PREFIX, run_origin
 
 
 class SuggestionWriter:
@@ -25,10 +23,7 @@ class SuggestionWriter:
         self._stored_origins = annotation_sets.origins(store, existing) if existing else {}
         for origin in self._stored_origins.values():
             self._refuse_imported(origin)
-        paths = language_files(options.cues)
-        for path in paths:
-            refuse_database(path)
-        self._origins = run_origins(options, inputs, [path.read_bytes() for path in paths])
+        self._origin = run_origin(options, inputs)
         self._saved = self._done_before = self._skipped = self._in_blind_review = 0
         self._statuses = Counter[CodeStatus]()
 
@@ -38,7 +33,7 @@ class SuggestionWriter:
         for note in notes:
             if note.text is None or (given is not None and note.id not in given):
                 self._skipped += 1
-            elif self._stored_origins.get(note.id) in self._origins:
+            elif self._stored_origins.get(note.id) == self._origin:
                 self._done_before += 1
             else:
                 yield note
@@ -57,7 +52,7 @@ class SuggestionWriter:
                     if review.stage(note_id) is DoubleReviewStage.BEGUN:
                         self._in_blind_review += 1
                         continue
-                annotation_sets.put(store, target, note_id, codes, self._origins[0])
+                annotation_sets.put(store, target, note_id, codes, self._origin)
                 self._saved += 1
                 self._statuses.update(code.status for code in codes)
 

@@ -43,12 +43,15 @@ def rule_score(mention: Mention, text: str, dictionary: Dictionary) -> float:
         + _CLAUSE_BREAK_PENALTY * mention.clause_breaks
         + _RESIDUAL_PENALTY * phrase.residual
     )
+    if phrase.origin is PhraseOrigin.SITE:
+        # The site chose these words for this code, however short or everyday they are.
+        return max(score - _site_acronym_penalty(mention, text), _LOWEST_SCORE)
     if len(phrase.bag) == 1:
         for penalty in _single_concept_penalties(mention, text, dictionary):
             score -= penalty
     elif dictionary.language.vague.issuperset(phrase.bag):
         score -= _VAGUE_PHRASE_PENALTY
-    return max(score - _chapter_penalty(mention, dictionary), _LOWEST_SCORE)
+    return max(score - chapter_penalty(mention.code, phrase.wording, dictionary), _LOWEST_SCORE)
 
 
 def _single_concept_penalties(
@@ -72,10 +75,18 @@ def _single_concept_penalties(
         yield _BARE_SITE_PENALTY
 
 
-def _chapter_penalty(mention: Mention, dictionary: Dictionary) -> float:
-    chapter, system = dictionary.codes[mention.code].chapter, profile(dictionary.system)
+def _site_acronym_penalty(mention: Mention, text: str) -> float:
+    """A site's "ALL" is not the word "all"."""
+    written = text[mention.words[0].begin : mention.words[-1].end]
+    is_acronym = len(mention.phrase.bag) == 1 and mention.phrase.wording.isupper()
+    is_short = len(written) <= _SHORTEST_WORD
+    return _LOWER_CASE_ACRONYM_PENALTY if is_acronym and is_short and not written.isupper() else 0
+
+
+def chapter_penalty(code: str, wording: str, dictionary: Dictionary) -> float:
+    chapter, system = dictionary.codes[code].chapter, profile(dictionary.system)
     is_everyday = chapter in system.external_cause_and_contact_chapters
-    if is_everyday and not _HISTORY_OR_ALLERGY.search(mention.phrase.wording):
+    if is_everyday and not _HISTORY_OR_ALLERGY.search(wording):
         return _EVERYDAY_CHAPTER_PENALTY
     return _PERINATAL_CHAPTER_PENALTY if chapter in system.pregnancy_and_newborn_chapters else 0
 

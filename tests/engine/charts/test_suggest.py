@@ -7,21 +7,24 @@ import pytest
 from icdesk.db.charts import annotation_sets, notes
 from icdesk.db.charts.annotations import Annotation, CodeStatus, Evidence, Note
 from icdesk.db.codesets import code_sets
-from icdesk.engine.charts.language import Language
+from icdesk.db.codesets.codes import Term, TermKind, TermOrigin
+from icdesk.db.vectors import VectorCache
+from icdesk.engine.charts.language import SHIPPED, Language
 from icdesk.engine.charts.suggest.codes import CodingRules
-from icdesk.engine.charts.suggest.inputs import RunInputs
+from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.learning import learn
 from icdesk.engine.charts.suggest.llm_check import LlmChecker
 from icdesk.engine.charts.suggest.mentions import MentionFinder
-from icdesk.engine.charts.suggest.origin import run_origins
 from icdesk.engine.charts.suggest.paraphrases import Paraphrases
 from icdesk.engine.charts.suggest.pipeline import Pipeline
-from icdesk.engine.charts.suggest.run import Suggest, suggest_codes
+from icdesk.engine.charts.suggest.run import suggest_codes
+from icdesk.engine.charts.suggest.sections import find_sections
 from icdesk.engine.codesets.builtin import read_builtin
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER
 from icdesk.engine.models.llm.chat import Choice
 from icdesk.engine.runtime.progress import silent
+from icdesk.engine.text import vocabulary_files, word_vectors
 from tests.benchmarks.sets import keeping
 
 
@@ -38,7 +41,7 @@ def small(content):
 
 @pytest.fixture(scope="module")
 def finder(content):
-    return MentionFinder(content, Language("en"), None)
+    return MentionFinder(Dictionary(content, Language("en")))
 
 
 def codes(finder, text, setting="outpatient", amount="complete", learned=None):
@@ -105,19 +108,103 @@ def test_evidence_is_whole_words_with_true_offsets_and_repeats_fold(finder):
 
 
 def test_spanish_is_read_with_its_own_cues(small):
-    spanish = MentionFinder(small, Language("es-MX"), None)
+    spanish = MentionFinder(Dictionary(small, Language("es-MX")))
     assert verdicts(spanish, "Presenta neumonía, sin fiebre.") == {
         "J18.9": "yes",
         "R50.9": "negated",
     }
 
 
-def test_a_paraphrase_is_found_by_meaning(small):
-    by_meaning = MentionFinder(
-        small, Language("en"), Paraphrases(small, Encoder(FAST_ENCODER), silent)
-    )
-    assert codes(MentionFinder(small, Language("en"), None), "He has precordial discomfort.") == {}
+@pytest.mark.parametrize("encoder", [None, FAST_ENCODER])
+def test_a_paraphrase_is_found_by_meaning(small, encoder):
+    dictionary = Dictionary(small, Language("en"))
+    by_meaning = MentionFinder(dictionary, Paraphrases(dictionary, encoder and Encoder(encoder)))
+    assert codes(MentionFinder(dictionary), "He has precordial discomfort.") == {}
     assert "close in meaning" in codes(by_meaning, "He has precordial discomfort.")["R07.2"].reason
+    assert verdicts(by_meaning, "No precordial discomfort.") == {"R07.2": "negated"}
+    assert codes(by_meaning, "The precordial leads were placed. Financial trouble.") == {}
+
+
+@pytest.mark.parametrize("encoder", [None, FAST_ENCODER])
+def test_english_paraphrases_write_no_vector_to_the_cache(small, encoder, monkeypatch):
+    written = []
+    monkeypatch.setattr(VectorCache, "get", lambda *_: {})
+    monkeypatch.setattr(VectorCache, "put", lambda _, vectors: written.append(vectors))
+    dictionary = Dictionary(small, Language("en"))
+    paraphrases = Paraphrases(dictionary, encoder and Encoder(encoder))
+    text = "He has precordial discomfort."
+    note = MentionFinder(dictionary, paraphrases).find(text, find_sections(text, Language("en")))
+    [nearest] = paraphrases.closest(text, note.sentences, ["R07.2"])
+    assert (len(nearest.words), written) == (2, [])
+
+
+def test_a_part_of_a_title_is_no_evidence_for_a_given_code(finder):
+    text = "The left kidney."
+    note = finder.find(text, find_sections(text, finder.language))
+    assert list(Paraphrases(finder.dictionary).closest(text, note.sentences, ["C64.2"])) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Known gerd and IBS.", {"K21.9": "yes", "K58.9": "yes"}),
+        ("Two UTIs this year.", {"N39.0": "yes"}),
+        ("No UTI.", {"N39.0": "negated"}),
+        ("R knee pain.", {"M25.561": "yes"}),
+        ("ESRD, T2DM", {"N18.6": "yes", "E11.9": "yes"}),
+        ("Follow up with her pcp.", {}),
+        ("H/o pneumonia.", {"J18.9": "historical", "Z87.01": "yes"}),
+        ("Known MS.", {}),
+        ("Q waves in aVF. Checked CA 125 for Dr Nash.", {}),
+        ("Reviewed all of it as planned. Take one CAP daily, AS directed.", {}),
+        ("ALL SYSTEMS REVIEWED AS ABOVE.", {}),
+        ("It measures 4 MM by 2 cm. Ms Doe takes 40 MG.", {}),
+    ],
+)
+def test_everyday_vocabulary_is_read_only_where_it_is_safe(finder, text, expected):
+    assert verdicts(finder, text) == expected
+
+
+def test_the_reason_shows_an_expansion_and_the_evidence_is_as_written(finder):
+    text = "Has a water\tinfection and htn. No AF."
+    found = codes(finder, text)
+    assert found["N39.0"].evidence[0].quote(text) == "water\tinfection"
+    assert found["N39.0"].reason.endswith("; water infection = urinary tract infection")
+    assert found["I10"].reason.endswith("; htn = hypertension")
+    assert found["I48.91"].reason == "negated; AF = atrial fibrillation"
+
+
+def test_a_sites_abbreviations_prevail(finder):
+    site = [
+        ("PE", "pleural effusion"),
+        ("RA", "room air"),
+        ("RA", "right atrium"),
+        ("HOT", "fever"),
+    ]
+    own = MentionFinder(finder.dictionary, None, site)
+    assert {code[:3] for code in codes(finder, "Small PE. Has RA.")} == {"I26", "M06"}
+    assert verdicts(own, "Small PE. Has RA. The room was hot.") == {"J90": "yes"}
+    assert verdicts(own, "She is HOT today.") == {"R50.9": "yes"}
+
+
+def test_spanish_notes_take_the_sites_abbreviations_and_not_the_english_ones(small):
+    spanish = MentionFinder(Dictionary(small, Language("es")), None, [("NAC", "neumonía")])
+    assert verdicts(spanish, "Ingresa por NAC. HTN.") == {"J18.9": "yes"}
+
+
+def test_added_terms_are_matched_in_notes_of_their_language(small):
+    terms = (
+        Term("R05.9", TermKind.INCLUSION, "Toux, sans précision", "fr", TermOrigin.TRANSLATION),
+        Term("R51.9", TermKind.INCLUSION, "Mal de tête", "fr-CA", TermOrigin.TRANSLATION),
+        Term("R50.9", TermKind.INCLUSION, "Running hot", origin=TermOrigin.SITE),
+    )
+    content = replace(small, terms=small.terms + terms)
+    french, english = (MentionFinder(Dictionary(content, Language(name))) for name in ("fr", "en"))
+    text = "Toux et mal de tête. Running hot."
+    assert codes(french, text).keys() == {"R05.9", "R51.9", "R50.9"}
+    assert {code: a.reason for code, a in codes(english, text).items()} == {
+        "R50.9": 'your site\'s term "Running hot"'
+    }
 
 
 def test_learning_adds_phrases_drops_misleading_ones_and_obeys_negation(small):
@@ -126,27 +213,11 @@ def test_learning_adds_phrases_drops_misleading_ones_and_obeys_negation(small):
 
     labels = [marked("R50.9", 0, 11), marked("I10", 19, 29), marked("99213", 0, 7, "cpt")]
     note = Note(1, "n", "n", "", "en", "Running hot. Takes lisinopril. Cough.")
-    finder = MentionFinder(small, Language("en"), None)
+    finder = MentionFinder(Dictionary(small, Language("en")))
     assert learn([(note, labels[2:])], finder, silent) is None
     learned = learn([(note, labels)] * 4, finder, silent)
     assert verdicts(finder, "Running hot. Lisinopril. Cough.", learned=learned) == {"R50.9": "yes"}
     assert verdicts(finder, "Not running hot.", learned=learned) == {"R50.9": "negated"}
-
-
-def test_a_run_has_the_origins_that_the_first_release_stored():
-    """It stored one for a background job, and another for the same run as a command."""
-    one = (Evidence(((0, 5),)),)
-    two = (Evidence(((0, 1), (2, 3)), "negated"), Evidence(((4, 5),)))
-    coded = [
-        Annotation("icd10cm", "I10", CodeStatus.IMPORTED),
-        Annotation("icd10cm", "R05.9", CodeStatus.ACCEPTED, one, 0.5, "it's", "ana", "2026", 3),
-        Annotation("cpt", "1", CodeStatus.NO_EVIDENCE, two),
-    ]
-    examples = {"en": [(None, coded), (None, [])]}
-    inputs = RunInputs(None, None, {1: coded, 2: []}, examples, None, [])
-    request = Suggest("c", "cm", learn_from="t:gold", given="billed")
-    origins = run_origins(request, inputs, [b"rules"])
-    assert origins == ("suggest c43b4044a0df3cc5", "suggest c6c7bb5f63f44c54")
 
 
 def test_a_convinced_model_withholds_and_a_letter_biased_one_does_not(small):
@@ -157,7 +228,10 @@ def test_a_convinced_model_withholds_and_a_letter_biased_one_does_not(small):
         def choose(self, prompts, _):
             return [Choice((1, 0) if self.letter_for(p.user) == "A" else (0, 1)) for p in prompts]
 
-    finder, note = MentionFinder(small, Language("en"), None), Note(1, "n", "n", "", "en", "Fever.")
+    finder, note = (
+        MentionFinder(Dictionary(small, Language("en"))),
+        Note(1, "n", "n", "", "en", "Fever."),
+    )
     found = list(codes(finder, note.text).values())
     biased, denying = Model(lambda _: "B"), Model(lambda text: "A" if "A. No" in text else "B")
     assert LlmChecker(biased).check(note, found, finder.dictionary.codes) == found
@@ -190,6 +264,32 @@ class TestCommand:
         assert "no cues for the language 'fi'" in icdesk(*self.OPTIONS, "--no-paraphrases").err
         assert self.statuses(store, corpus) == {"R05.9": "suggested", "R50.9": "withheld"}
         assert "2 notes were done before" in icdesk(*self.OPTIONS, "--no-paraphrases").err
+
+    def test_notes_are_read_again_when_what_reads_them_changes(
+        self, icdesk, store, corpus, tmp_path, monkeypatch
+    ):
+        def is_read_again():
+            return "Read 2 notes" in icdesk(*self.OPTIONS, "--cues", tmp_path).err
+
+        rules = (SHIPPED / "en.toml").read_text()
+        (tmp_path / "en.toml").write_text(rules)
+        assert is_read_again()
+        (tmp_path / "en.toml").write_text(f"# A comment.\n{rules}")
+        assert not is_read_again()
+        (tmp_path / "en.toml").write_text(rules.replace('"denies", ', ""))
+        assert is_read_again()
+        monkeypatch.setattr(word_vectors.shipped(), "fingerprint", "retrained")
+        assert is_read_again()
+        monkeypatch.setitem(vocabulary_files.shipped_definitions(), "zzq", ("ZZQ", " fever"))
+        assert is_read_again()
+        (tmp_path / "short.csv").write_text("short,long\nPYX,fever\n")
+        assert icdesk("abbreviations", "import", tmp_path / "short.csv").code == 0
+        assert is_read_again()
+        (tmp_path / "terms.csv").write_text("code,title\nR51.9,cough for days\n")
+        assert icdesk("codes", "add-terms", "small", tmp_path / "terms.csv").code == 0
+        assert is_read_again()
+        assert self.statuses(store, corpus)["R51.9"] == "suggested"
+        assert not is_read_again()
 
     def test_own_cues_replace_the_shipped_ones(self, icdesk, store, corpus, tmp_path):
         (tmp_path / "en.toml").write_text('[cues.negated]\nafter = ["for days"]')

@@ -5,13 +5,14 @@ import sys
 _LEARN = """
 from icdesk.db.charts.annotations import Evidence
 from icdesk.engine.charts.language import Language
+from icdesk.engine.charts.suggest.dictionary import Dictionary
 from icdesk.engine.charts.suggest.learned_phrases import CodedNote
 from icdesk.engine.charts.suggest.mention_features import PhraseStatistics
 from icdesk.engine.charts.suggest.mentions import MentionFinder
 from icdesk.engine.charts.suggest.sections import find_sections
 from tests.samples import NEW
 
-finder = MentionFinder(NEW, Language("en"), None)
+finder = MentionFinder(Dictionary(NEW, Language("en")))
 note = finder.find("Gripes.", find_sections("Gripes.", finder.language))
 codes = {code.value: [Evidence(((0, 6),))] for code in NEW.codes if code.billable}
 mentions, _ = PhraseStatistics([CodedNote(note, codes)], finder.dictionary).features(note)
