@@ -63,6 +63,8 @@ class SystemProfile:
     """Whether those two endings always mark a residual code. Elsewhere they are a custom."""
     external_cause_and_contact_chapters: tuple[str, ...] = ("20", "21")
     pregnancy_and_newborn_chapters: tuple[str, ...] = ("15", "16")
+    supplementary_chapters: tuple[str, ...] = ()
+    """Those that are coded only beside a diagnosis from another chapter."""
 
     # Which codes are used.
     billable_only: bool = False
@@ -238,6 +240,8 @@ _ICD11 = SystemProfile(
     marks_residuals_in_code=True,
     external_cause_and_contact_chapters=("23", "24"),
     pregnancy_and_newborn_chapters=("18", "19"),
+    # Traditional medicine, and the assessment of functioning.
+    supplementary_chapters=("26", "V"),
     # Every heading has an "unspecified" code below it, which is used in its place.
     billable_targets=True,
     fhir_uri="http://id.who.int/icd/release/11/mms",

@@ -17,6 +17,14 @@ _ROUTINE_DETAIL = re.compile(
     r"|not applicable or unspecified|(right|left|unspecified) eye|bilateral|with \w+ healing",
     re.IGNORECASE,
 )
+_FIRST_ENCOUNTER = re.compile(r",? \binitial encounter( for closed fracture)?", re.IGNORECASE)
+# In these names, left and right are different conditions.
+_MERE_SIDE = re.compile(
+    r"\b(right|left)\b(?![- ](sided )?"
+    r"(heart|ventric|atri|bundle|cardiac|(anterior|posterior) fasc|main|(upper|lower) quadrant))"
+    r"([- ]sided?\b)?",
+    re.IGNORECASE,
+)
 _DEFAULT_WORDS = frozenset(
     ["unspecified", "initial", "encounter", "closed", "for", "without", "not", "applicable", "or"]
 )
@@ -25,6 +33,7 @@ _TIE_BREAK_BONUS = 0.01
 _ADDED_WORD_PENALTY = 0.3
 _GUESSED_SIDE_PENALTY = 1
 _SYNONYMS = {"late": "sequela", "sequelae": "sequela", "aftercare": "subsequent"}
+_RESTATEMENTS = [(re.compile(r["when"]), r["look_for"]) for r in CONVENTIONS["restatements"]]
 _EPISODES = [(re.compile(rule["when"], re.IGNORECASE), rule) for rule in CONVENTIONS["episodes"]]
 
 
@@ -79,6 +88,16 @@ def title_to_rank(system: System, code: Code, stem: Code, by_value: Mapping[str,
         detail = code.title.rpartition(",")[2]
     detail = _ROUTINE_DETAIL.sub("", detail).strip(" ,")
     return f"{stem.title}, {detail}" if detail else stem.title
+
+
+def term_to_rank(term: str, target: System) -> str:
+    """A user's term in ICD's wording, without what only chooses a variant or is not coded."""
+    plain = _FIRST_ENCOUNTER.sub("", term)
+    for pattern, wording in _RESTATEMENTS:
+        plain = pattern.sub(wording, plain)
+    if not profile(target).has_seventh_characters:
+        plain = _MERE_SIDE.sub("", plain)
+    return " ".join(plain.split()).strip(",") or term
 
 
 def episode_search_texts(code: Code, titles: Mapping[str, str]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from icdesk.db import jobs
 from icdesk.db.errors import EXPECTED, IcdeskError, explain
 from icdesk.db.jobs import Job, JobState
 from icdesk.db.store import Store
+from icdesk.engine.runtime.collector import fewer_collections
 from icdesk.engine.runtime.progress import Progress
 
 Observer = Callable[[Job], None]
@@ -58,6 +59,7 @@ def run_here(store: Store, task: Task, user: str, observer: Observer | None = No
     return perform(store, task, observer)
 
 
+@fewer_collections()
 def perform(store: Store, task: Task, observer: Observer | None = None) -> str:
     """Execute a registered task, and store how it ended."""
     job = jobs.latest(store)[task.job_name]

@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKind, TermOrigin
+from icdesk.engine.crosswalks.propose.lists.proposer import for_list
 from icdesk.engine.crosswalks.propose.options import default_targets
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker
@@ -78,7 +79,7 @@ def problem_and_gold(data, task):
 
 def propose(problem):
     encoder = Encoder(MULTILINGUAL_ENCODER if problem.crosses_languages else FAST_ENCODER)
-    proposer = RankedProposer(encoder, Ranker())
+    proposer = for_list(RankedProposer(encoder, Ranker()), problem)
     wanted = {code.value for code in problem.source.codes}
     batches = proposer.propose(problem, wanted, silent)
     return {source: proposal for batch in batches for source, proposal in batch.items()}

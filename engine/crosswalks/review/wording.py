@@ -51,7 +51,7 @@ def wordings(title: str) -> set[Hashable]:
 
     There may be two, since "post-op" is written both as "postop" and as "post op".
     """
-    text = _NON.sub("non", folded(title)).replace("oea", "ea")
+    text = _NON.sub("non", folded(title))
     spellings = {_INNER_MARK.sub("", text), _POSSESSIVE.sub("", text)}
     return {_arranged(words) for spelling in spellings if (words := _words(spelling))}
 

@@ -17,7 +17,7 @@ _LEAST_DOUBT_KEPT = 0.01
 def shift_to_fallback(space: VectorSpace, pairs: Pairs, chance: Floats) -> Floats:
     """The chances, after most of each residual candidate's has moved to its fallback target."""
     into_icd11 = space.target.profile.marks_residuals_in_code
-    if into_icd11 == space.source.profile.marks_residuals_in_code:
+    if space.is_list or into_icd11 == space.source.profile.marks_residuals_in_code:
         return chance
     fallbacks = _unspecified_siblings(space, pairs) if into_icd11 else _headings(space, pairs)
     # Pairs are sorted by shortlist and target, so one number for both finds a fallback's row.

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from icdesk.db.codesets.codes import Code, Kind, System, Term, TermKind
+from icdesk.db.codesets.codes import Code, Kind, System, Term, TermKind, TermOrigin
 from icdesk.engine.codesets import variants
+from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.propose.problem import Side
 
 _MOST_TERMS = 80
@@ -42,6 +43,8 @@ def source_nodes(side: Side, target_system: System) -> list[Node]:
     extra: dict[object, Node] = {}
     for code in side.codes:
         stem = nodes[places[code.value]]
+        if profile(system).is_local and not profile(target_system).is_local:
+            stem.title = variants.term_to_rank(stem.title, target_system)
         texts: tuple[str, ...] = ()
         if variants.has_seventh_character(system, code) and target_system is not system:
             texts = variants.episode_search_texts(code, _titles_above(nodes, stem))
@@ -82,10 +85,15 @@ def _stem_nodes(side: Side) -> tuple[list[Node], dict[str, int]]:
 
 
 def _terms_to_compare(terms: list[Term]) -> list[Term]:
-    """Inclusion terms, then the index terms with the fewest subterms, then exclusions."""
+    """Added terms, inclusion terms, the index terms with the fewest subterms, then exclusions."""
     synonyms = sorted(
         (term for term in terms if term.kind in _TERM_ORDER),
-        key=lambda term: (_TERM_ORDER.index(term.kind), term.text.count(","), term.text),
+        key=lambda term: (
+            term.origin is TermOrigin.PUBLISHER,
+            _TERM_ORDER.index(term.kind),
+            term.text.count(","),
+            term.text,
+        ),
     )
     exclusions = [term for term in terms if term.kind in EXCLUSIONS]
     return synonyms[:_MOST_TERMS] + exclusions[:_MOST_EXCLUSIONS]

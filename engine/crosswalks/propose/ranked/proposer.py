@@ -17,6 +17,7 @@ from icdesk.engine.crosswalks.propose.ranked.adjustment import Adjustment
 from icdesk.engine.crosswalks.propose.ranked.entry_options import entry_options
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats
 from icdesk.engine.crosswalks.propose.ranked.icd11_residuals import shift_to_fallback
+from icdesk.engine.crosswalks.propose.ranked.list_conventions import with_list_conventions
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker, predict
 from icdesk.engine.crosswalks.propose.ranked.neighbour_features import finalists
 from icdesk.engine.crosswalks.propose.ranked.pairs import EPSILON, Pairs
@@ -46,6 +47,8 @@ class Ranking:
     ) -> None:
         self._encoder = encoder
         self.space = VectorSpace(problem, progress)
+        target = problem.target.classification.system
+        self._is_list_to_untrained_system = problem.is_list and target not in _TRAINED_ON
         self.stages = ranker.stages(is_list=self.space.is_list)
         self.retrieval = Retrieval(self.space, encoder, progress)
 
@@ -72,6 +75,8 @@ class Ranking:
         pairs = with_sentence_features(self.space, pairs, self._encoder)
         second = expit(predict(self.stages.second, pairs.values, raw=True) + self._bonus(pairs) / 2)
         chance = shift_to_fallback(self.space, pairs, second)
+        if self._is_list_to_untrained_system:
+            chance = with_list_conventions(self.space, pairs, chance)
         return pairs, logit(np.clip(chance, EPSILON, 1 - EPSILON))
 
     def _bonus(self, pairs: Pairs) -> Floats:

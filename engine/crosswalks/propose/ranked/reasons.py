@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from icdesk.db.codesets.codes import TermOrigin
 from icdesk.engine.crosswalks.propose.ranked.names import NameKind
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
@@ -11,6 +12,7 @@ _KINDS = {
     NameKind.INCLUSION: "inclusion term",
     NameKind.INDEX: "index term",
 }
+_ADDED_TERMS = {TermOrigin.TRANSLATION: "translated title", TermOrigin.SITE: "site's term"}
 _MOST_REASONS = 3
 
 # These only choose the wording, and have no effect on the ranking.
@@ -36,10 +38,11 @@ def _support(
     source_side, target_side = space.source, space.target
     source, target = pairs.sources[row], pairs.targets[row]
     node = source_side.nodes[source]
-    if node.parent == source and node.title != node.code.title:
+    is_restated = node.parent == source and node.title != node.code.title
+    if is_restated and source_side.profile.has_seventh_characters:
         yield f'this episode of care is coded as "{node.title}"'
-    if space.as_written(node.title) != node.title:
-        yield f'read as "{node.title}"'
+    if space.as_written(node.code.title) != node.code.title:
+        yield f'read as "{node.code.title}"'
     if features["titles_agree"] > _SAME_WORDS:
         yield "the titles have the same words"
     elif features["best_terms"] > max(
@@ -78,4 +81,8 @@ def _doubts(features: dict[str, float]) -> Iterator[str]:
 
 
 def _name(space: VectorSpace, side: IndexedSide, name: int) -> str:
-    return f'{_KINDS[NameKind(side.names.kind[name])]} "{space.as_written(side.names.texts[name])}"'
+    kind = _KINDS[NameKind(side.names.kind[name])]
+    owner = side.names.owner[name]
+    if place := name - side.names.first_name[owner]:
+        kind = _ADDED_TERMS.get(side.nodes[owner].terms[place - 1].origin, kind)
+    return f'{kind} "{space.as_written(side.names.texts[name])}"'
