@@ -24,7 +24,7 @@ from icdesk.engine.codesets.systems import SystemProfile, profile
 _EPISODE = re.compile(r", ((initial|subsequent) encounter.*|sequela)$")
 _LATER_EPISODE = re.compile(r", (subsequent encounter.*|initial encounter for open.*|sequela)$")
 # A term of a larger heading says too little about each code below it.
-_MOST_CODES_INHERITING = 300
+_MOST_CODES_INHERITING = 600
 
 _DEFAULT_BONUS = 0.03
 _HEADING_PENALTY = 0.08

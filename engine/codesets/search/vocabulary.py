@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 from icdesk.engine.codesets.search.index import Index, Numbers
 from icdesk.engine.codesets.search.title_words import EVERYDAY, SIDES, UNSPACED
 from icdesk.engine.text.spelling import is_known
-from icdesk.engine.text.word_vectors import Vectors, WordVectors, unit
+from icdesk.engine.text.word_vectors import NEGATION_MARK, Vectors, WordVectors, unit
 from icdesk.engine.text.words import stem
 
 # How well a word of the set matches, where the typed word itself matches by 1.
@@ -57,6 +57,8 @@ class Vocabulary:
         self.words = self._text.split("\n")[:-1]
         self._ends = np.cumsum([len(word) + 1 for word in self.words])
         self._is_everyday = np.array([word in EVERYDAY for word in self.words], bool)
+        negative = (NEGATION_MARK, "non")
+        self._is_negative = np.array([word.startswith(negative) for word in self.words], bool)
         self._vectors = index.vectors.astype(np.float32)
         self.matches = lru_cache(_WORDS_REMEMBERED)(self._matches)
 
@@ -97,7 +99,8 @@ class Vocabulary:
         if UNSPACED.fullmatch(typed):
             _raise_to(qualities, self._around(typed), 1)
         elif len(typed) >= _FEWEST_LETTERS_INSIDE:
-            _raise_to(qualities, self._around(typed), _INSIDE_WORD)
+            around = self._around(typed)
+            _raise_to(qualities, around[~self._is_negative[around]], _INSIDE_WORD)
         _raise_to(qualities, self._with_stem_of(typed), _SAME_STEM)
         if is_whole:
             qualities[longer.start] = 1
@@ -135,6 +138,7 @@ class Vocabulary:
         least = _RELATED_FROM if typed in self._model.counts else _UNKNOWN_RELATED_FROM
         nearness = np.clip((cosines - least) / (_SYNONYM_FROM - least), 0, 1)
         qualities: Vectors = _SYNONYM * nearness[self._index.vector_rows]
+        qualities[self._beginning_with(NEGATION_MARK)] = 0
         return qualities
 
 

@@ -102,6 +102,12 @@ def test_sides_and_seventh_characters_leave_room_for_other_codes(search):
     assert "S93.42" in values(search("S93"))
 
 
+def test_a_word_does_not_match_its_denial(search):
+    content = local("Fall without dizziness")
+    assert search("dizziness", content) == []
+    assert values(search("without dizziness", content)) == ["L1"]
+
+
 def test_a_result_says_why_unless_its_title_does(search):
     assert search("pneumonia")[0].reasons == ()
     assert search("htn")[0].reasons == ("htn = hypertension",)
