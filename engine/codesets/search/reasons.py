@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from icdesk.engine.codesets.search.index import Index
 from icdesk.engine.codesets.search.scoring import QueryWord
-from icdesk.engine.codesets.search.title_words import UNSPACED, words_of
+from icdesk.engine.codesets.search.title_words import words_of
 from icdesk.engine.codesets.search.vocabulary import Vocabulary
 from icdesk.engine.text.word_vectors import NEGATION_MARK
+
+# That "calculus" found "calculi" needs no saying.
+_ROOT_LETTERS = 6
 
 
 def reasons(
@@ -25,9 +28,10 @@ def reasons(
             needs_term = True
         elif alike := word.matches.by_meaning.keys() & in_name:
             best = max(alike, key=word.matches.by_meaning.__getitem__)
-            related.append(f"{word.text} ~ {vocabulary.words[best]}")
+            if word.text[:_ROOT_LETTERS] != vocabulary.words[best][:_ROOT_LETTERS]:
+                related.append(f"{word.text} ~ {vocabulary.words[best]}")
             needs_term |= best not in in_title
-        elif not UNSPACED.fullmatch(word.text):
+        else:
             missing.append(word.text.replace(NEGATION_MARK, "without "))
     found = [f"“{term}”", *related] if needs_term else related
     return [*found, f"not matched: {', '.join(missing)}"] if missing else found

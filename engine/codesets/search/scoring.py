@@ -2,7 +2,7 @@
 
 A score is the share of the query that the name has, less what the name adds to the query, less
 any setting that the query does not name, plus the code's own likelihood. The weights were chosen
-on the tuning half of the queries in `tests/benchmarks/search_accuracy.py`.
+on synthetic queries, but none of those that `tests/benchmarks/search_accuracy.py` holds out.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icdesk.engine.codesets.search.index import Index, Numbers
+from icdesk.engine.codesets.search.title_words import UNSPACED
 from icdesk.engine.codesets.search.vocabulary import WordMatches
 from icdesk.engine.text.word_vectors import Vectors
 
 # A name needs this share of the query, and this share of what the fullest name has.
 _LEAST_COVERAGE, _LEAST_OF_FULLEST = 0.36, 0.55
-_ADDED_PENALTY = 0.45
+# Numbers and short words match by chance, so a name that has only such needs more of the query.
+_LEAST_COVERAGE_UNTELLING = 0.65
+_FEWEST_TELLING_LETTERS = 4
+_ADDED_PENALTY = 0.38
 # The weight of added words that costs half of that penalty.
 _HALF_PENALTY_WEIGHT = 1.0
 _SETTING_PENALTY = 0.1
@@ -37,6 +41,11 @@ class QueryWord:
     def weight(self) -> float:
         return self.share * self.matches.weight
 
+    @property
+    def is_telling(self) -> bool:
+        is_long = self.text.isalpha() and len(self.text) >= _FEWEST_TELLING_LETTERS
+        return is_long or bool(UNSPACED.fullmatch(self.text))
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -54,9 +63,15 @@ def score(
 ) -> Scored:
     """The best of the names that have enough of the query. `priors` and `allowed` are by name."""
     matched = np.zeros(len(priors), np.float32)
+    has_telling_word = np.zeros(len(priors), bool)
     for word in query:
-        matched += word.weight * _qualities_by_name(index, word.matches)
+        qualities = _qualities_by_name(index, word.matches)
+        matched += word.weight * qualities
+        if word.is_telling:
+            has_telling_word |= qualities >= _EXPLAINED_FROM
     query_weight = sum(word.weight for word in query)
+    if len(query) > 1:
+        matched *= has_telling_word | (matched >= _LEAST_COVERAGE_UNTELLING * query_weight)
     if allowed is not None:
         matched *= allowed
     enough = max(_LEAST_COVERAGE * query_weight, _LEAST_OF_FULLEST * matched.max(initial=0))

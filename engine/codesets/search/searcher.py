@@ -31,7 +31,7 @@ MOST_QUERY_CHARACTERS = 1000
 _LEAST_QUERY_SHARE = 0.4
 _LATER_READING_PENALTY = 0.02
 # For the words as typed where they have another reading: if the code set has them all, and if not.
-_OWN_WORDS_PENALTY, _AS_TYPED_PENALTY = 0.04, 0.15
+_OWN_WORDS_PENALTY, _AS_TYPED_PENALTY = 0.04, 0.2
 # For each code of its family that is listed above it.
 _REPEAT_PENALTY = 0.08
 _WHOLE_TITLE_BONUS = 0.1
@@ -174,6 +174,10 @@ class Searcher:
             )
             for word, share in shares.items()
         ]
+        for second in range(1, len(words)):
+            if both := self._vocabulary.meaning_both(words[second - 1].text, words[second].text):
+                for at in (second - 1, second):
+                    words[at] = replace(words[at], matches=words[at].matches.with_related(both))
         # "With" is on its way to "without", and nothing in between should empty the list.
         if len(words) > 1 and words[-1].text == unfinished and _begins_grammar(unfinished):
             words[-1] = replace(words[-1], share=_LEAST_QUERY_SHARE)

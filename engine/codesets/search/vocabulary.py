@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
@@ -26,7 +26,9 @@ _INSIDE_WORD = 0.55
 _SYNONYM = 0.9
 
 # The cosines from which two words count as related, and as synonyms.
-_RELATED_FROM, _SYNONYM_FROM = 0.45, 0.88
+_RELATED_FROM, _SYNONYM_FROM = 0.38, 0.8
+# A word means two others if it is this near their sum, and by this much nearer than to either.
+_BOTH_FROM, _BOTH_MARGIN = 0.78, 0.1
 # Letters alone place a word that the model has never seen, so it must come closer.
 _UNKNOWN_RELATED_FROM = 0.7
 _SHORT_WORD_LETTERS = 3
@@ -48,6 +50,15 @@ class WordMatches:
     weight: float
     """That of the best match. A word without any weighs as a rare one does."""
 
+    def with_related(self, related: dict[int, float]) -> "WordMatches":
+        """A word may then be listed twice, and its better quality counts."""
+        return replace(
+            self,
+            words=np.append(self.words, list(related)),
+            qualities=np.append(self.qualities, np.array(list(related.values()), np.float32)),
+            by_meaning=self.by_meaning | related,
+        )
+
 
 class Vocabulary:
     def __init__(self, index: Index, model: WordVectors) -> None:
@@ -61,6 +72,7 @@ class Vocabulary:
         self._is_negative = np.array([word.startswith(negative) for word in self.words], bool)
         self._vectors = index.vectors.astype(np.float32)
         self.matches = lru_cache(_WORDS_REMEMBERED)(self._matches)
+        self.meaning_both = lru_cache(_WORDS_REMEMBERED)(self._meaning_both)
 
     def has(self, word: str) -> bool:
         number = self.number(word)
@@ -87,6 +99,17 @@ class Vocabulary:
         best = qualities == qualities.max(initial=0)
         weight = self._index.word_weights[best].min() if len(words) else 1
         return WordMatches(words, qualities[words], by_letters, related, float(weight))
+
+    def _meaning_both(self, first: str, second: str) -> dict[int, float]:
+        """The words that say two typed ones at once, as "cervicalgia" does "neck pain"."""
+        if not (first in self._model.counts and second in self._model.counts):
+            return {}
+        apart = self._model.of_tokens([first, second])
+        cosines = self._vectors @ unit(np.vstack([apart.sum(0), apart])).T
+        both, either = cosines[:, 0], cosines[:, 1:].max(1)
+        is_both = (both >= _BOTH_FROM) & (both >= either + _BOTH_MARGIN)
+        words = np.flatnonzero(is_both[self._index.vector_rows]).tolist()
+        return {word: _SYNONYM for word in words if not self._is_negative[word]}
 
     def _by_letters(self, typed: str, may_be_unfinished: bool) -> Vectors:
         qualities = np.zeros(len(self.words), np.float32)

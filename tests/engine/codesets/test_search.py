@@ -8,6 +8,7 @@ from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKin
 from icdesk.db.errors import IcdeskError
 from icdesk.engine.codesets.search import cache
 from icdesk.engine.codesets.search.searcher import Searcher
+from tests.charts import add_ward
 from tests.screens import reviewing
 
 _SPRAINS = [
@@ -91,7 +92,9 @@ def test_the_likeliest_code_comes_first(search, typed, first):
     assert values(search(typed))[0] == first
 
 
-@pytest.mark.parametrize("typed", ["", " ", "*", '"(', "xqzvt", "banana bicycle", "zymotic", "Z99"])
+@pytest.mark.parametrize(
+    "typed", ["", " ", "*", '"(', "xqzvt", "banana bicycle", "zymotic", "Z99", "Q77.2"]
+)
 def test_nonsense_finds_nothing(search, typed):
     assert search(typed) == []
 
@@ -100,6 +103,11 @@ def test_sides_and_seventh_characters_leave_room_for_other_codes(search):
     assert "S93.42" in values(search("ankle sprain"))
     assert values(search("S93"))[0] == "S93.40"
     assert "S93.42" in values(search("S93"))
+
+
+def test_two_words_find_the_one_that_means_both(search):
+    [first, *_] = search("neck pain", local("Pain in throat", "Cervicalgia", "Sprain of neck"))
+    assert first.code.title == "Cervicalgia"
 
 
 def test_a_word_does_not_match_its_denial(search):
@@ -167,6 +175,16 @@ async def test_a_decided_target_rises_and_a_blind_opinion_does_not(store, map_):
         await person.press("enter")
     assert store.scalar("SELECT count(*) FROM map_rows WHERE state LIKE '%opinions%'") == 1
     assert search_texts.uses(store, map_.target) == counted
+
+
+async def test_a_code_accepted_in_a_chart_counts_as_used(store):
+    add_ward(store)
+    new = code_sets.find_set(store, "strict")
+    assert search_texts.uses(store, new) == {}
+    async with reviewing(store, "ward") as person:
+        await person.press("enter")
+    [used] = search_texts.codes_at(store, new, search_texts.uses(store, new)).values()
+    assert used.value == "K50.90"
 
 
 def test_the_cache_follows_the_terms_and_survives_damage(search, tmp_path, monkeypatch):
