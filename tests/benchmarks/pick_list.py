@@ -67,7 +67,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    ranker = RankedProposer(Encoder(FAST_ENCODER), Ranker.load())
+    ranker = RankedProposer(Encoder(FAST_ENCODER), Ranker())
     target = sets.code_set(data, "icd10cm")
     print("| list | n | exact | sure rows | sure and exact |")
     for name, rows in pick_lists(data).items():

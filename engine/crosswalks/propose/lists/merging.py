@@ -77,7 +77,10 @@ def _for_term(row: ListRow, whole: Match, parts: Sequence[Match], target: Target
         return proposal
     if understanding.is_unrelated(whole, target.title(whole.code)):
         return _without_target(proposal, "not understood: no code is close to these words")
-    if unknown := understanding.unknown_words(whole):
+    unknown = understanding.unknown_words(whole)
+    if understanding.is_everyday_talk(whole, unknown):
+        return _without_target(proposal, f"not understood as a condition: {', '.join(unknown)}")
+    if unknown:
         return _noting(_at_most(proposal, _DOUBTFUL), f"not understood: {', '.join(unknown)}")
     if target.is_one_chapter and not whole.proposal.entry.targets:
         return _without_target(proposal, "no code in this chapter fits")
@@ -108,7 +111,9 @@ def _for_parts(
     proposal: Proposal, whole: Match, parts: Sequence[Match], target: TargetCodes
 ) -> Proposal:
     found = components(whole, parts, target)
-    entry = Entry.all_of([one.code] for one in found).renumbered()
+    codes = [one.code for one in found]
+    in_sequence = sorted(codes, key=lambda code: any(target.follows(code, c) for c in codes))
+    entry = Entry.all_of([code] for code in in_sequence).renumbered()
     if not found or entry.codes == proposal.entry.codes:
         return proposal
     confidence = _NEEDS_A_LOOK if all(one.is_exact for one in found) else _BY_RULE

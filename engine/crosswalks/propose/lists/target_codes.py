@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from icdesk.db.codesets.codes import Code, Kind, Term, TermKind
+from icdesk.engine.crosswalks.propose.lists.cues import CUES
 from icdesk.engine.crosswalks.propose.lists.wording import Fit, Wording
 from icdesk.engine.crosswalks.propose.problem import Side
 
 _NAMES = (TermKind.INCLUSION, TermKind.INDEX)
 # In a title "and" means "and/or", so "Syncope and collapse" has two names.
 _EITHER = re.compile(r"([\w-]+) and ([\w-]+)")
+_SETTING = re.compile(CUES["titles"]["settings"], re.IGNORECASE)
+_ASIDE = re.compile(r"\[[^\]]*\]")
 _CODE = r"[A-Z]\d[0-9A-Z](?:\.[0-9A-Z]+)?"
 _REFERENCE = re.compile(rf"\b({_CODE})(?:\.?-({_CODE}))?")
 _CODE_FIRST = re.compile(r"code first", re.IGNORECASE)
-_CODE_ALSO = re.compile(r"use additional|code also", re.IGNORECASE)
+_ANY_INSTRUCTION = re.compile(r"code first|use additional|code also", re.IGNORECASE)
 
 
 class TargetCodes:
@@ -53,7 +56,9 @@ class TargetCodes:
 
     def wording(self, code: str) -> Wording:
         if code not in self._titles:
-            self._titles[code] = Wording.of(self.title(code))
+            # "Zoster [herpes zoster]" gives the codes below it a second name too.
+            asides = _ASIDE.findall(self.title(self.category(code)))
+            self._titles[code] = Wording.of(" ".join([*asides, self.title(code)]))
         return self._titles[code]
 
     def fit(self, code: str, row: Wording) -> Fit:
@@ -67,10 +72,17 @@ class TargetCodes:
         return best
 
     def calls_for(self, code: str, other: str) -> bool:
-        """Whether a "use additional code" or "code also" note of the code names the other."""
+        """Whether a "code first", "use additional code" or "code also" note names the other."""
+        return self._names(code, other, _ANY_INSTRUCTION)
+
+    def follows(self, code: str, other: str) -> bool:
+        """Whether a "code first" note of the code names the other."""
+        return self._names(code, other, _CODE_FIRST)
+
+    def _names(self, code: str, other: str, instruction: re.Pattern[str]) -> bool:
         return any(
             first <= other and other[: len(last)] <= last
-            for first, last in self._references(code, _CODE_ALSO)
+            for first, last in self._references(code, instruction)
         )
 
     def coded_first(self, code: str) -> list[str]:
@@ -84,8 +96,10 @@ class TargetCodes:
         ]
 
     def named(self, row: Wording) -> list[str]:
-        """A code in scope from each category that has a name with just the row's main words."""
-        categories = self._by_main_words.get(row.main_words, ())
+        """A code from each category that has a name with the row's main words, or all but one."""
+        main = row.main_words
+        keys = [main, *(main - {word} for word in sorted(main))]
+        categories = [category for key in keys for category in self._by_main_words.get(key, ())]
         return [code for category in categories for code in self._members[category][:1]]
 
     @cached_property
@@ -115,9 +129,10 @@ class TargetCodes:
     def _own_synonyms(self, code: str) -> list[Wording]:
         if code not in self._synonyms:
             either = self._codes[code].billable and _EITHER.fullmatch(self.title(code))
+            setting = Wording.of(" ".join(_SETTING.findall(self.title(code))))
             self._synonyms[code] = [Wording.of(word) for word in either.groups()] if either else []
             self._synonyms[code] += [
-                Wording.of(term.text, is_index_term=term.kind is TermKind.INDEX)
+                Wording.of(term.text, is_index_term=term.kind is TermKind.INDEX) | setting
                 for term in self._terms.get(code, ())
                 if term.kind in _NAMES
             ]

@@ -25,7 +25,8 @@ _RANGE = re.compile(
 
 @cache
 def _stem(word: str) -> str:
-    return stem(respelled(word))
+    # The stemmer would make one word of "esophagitis" and "esophageal".
+    return respelled(word) if word.endswith("itis") else stem(respelled(word))
 
 
 def _stems(listed: str) -> frozenset[str]:

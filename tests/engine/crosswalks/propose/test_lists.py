@@ -55,7 +55,7 @@ def problem_of(titles, language="en"):
 
 @pytest.fixture(scope="module")
 def ranker():
-    return RankedProposer(Encoder(FAST_ENCODER), Ranker.load())
+    return RankedProposer(Encoder(FAST_ENCODER), Ranker())
 
 
 @pytest.fixture(scope="module")
