@@ -62,6 +62,8 @@ def components(whole: Match, parts: Sequence[Match], target: TargetCodes) -> lis
             found.setdefault(part.code, Component(part.code, reason, part.fit.is_exact))
         else:
             return []
+    if any(target.wording(code).denies(whole.wording) for code in found):
+        return []
     return list(found.values()) if said or len(found) > 1 else []
 
 

@@ -23,6 +23,7 @@ _UNCONFIRMED = re.compile(
     rf"(?:^|(?<=[,;:]))[^,;:]*?[,:]?[\s(]*{_AFTER}[\s).]*(?=[,;]|$)|{_BEFORE}[^,;]*", re.I
 )
 _UNCONFIRMED_CUE = re.compile(f"{_BEFORE}|{_AFTER}", re.I)
+_HAS_OWN_CODE = re.compile(_any_of(CUES["unconfirmed"]["except"]), re.I)
 _IN_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _CONNECTOR = re.compile(_any_of(CUES["parts"]["connectors"]), re.I)
 _QUALIFIERS = frozenset([*CUES["parts"]["qualifiers"].split(), "type", "on", "or"])
@@ -41,7 +42,7 @@ def is_administrative(text: str) -> bool:
 def without_unconfirmed(text: str) -> tuple[str, str]:
     """The text less what it only suspects or rules out, and the first such clause."""
     found = _UNCONFIRMED.search(text)
-    if found is None:
+    if found is None or _HAS_OWN_CODE.search(text):
         return text, ""
     return _UNCONFIRMED.sub("", text).strip(_PUNCTUATION), found[0].strip(_PUNCTUATION)
 

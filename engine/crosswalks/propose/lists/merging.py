@@ -22,6 +22,8 @@ _NEEDS_A_LOOK = 0.85
 _BY_RULE = 0.7
 _DOUBTFUL = 0.4
 _NO_TARGET = 0.2
+# Below this, the ranker sees a rival even to a code with the row's very words.
+_RANKER_AGREES_FROM = 0.6
 
 
 def merged(row: ListRow, ranked: Sequence[Proposal], target: TargetCodes) -> Proposal:
@@ -100,9 +102,9 @@ def _for_match(match: Match) -> Proposal:
     if proposal.entry.codes != entry.codes:
         first = proposal.candidates[0].confidence
         proposal = replace(proposal, entry=entry, confidence=min(first, _BY_RULE), calibrated=False)
-    if not fit.is_exact:
+    if not fit.is_exact or fit.missing:
         return _at_most(proposal, _NEEDS_A_LOOK)
-    if proposal.calibrated or proposal.confidence >= _EXACT_NAME:
+    if proposal.calibrated or not _RANKER_AGREES_FROM <= proposal.confidence < _EXACT_NAME:
         return proposal
     return replace(proposal, confidence=_EXACT_NAME)
 

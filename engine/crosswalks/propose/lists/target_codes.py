@@ -31,7 +31,7 @@ class TargetCodes:
             if code.kind is Kind.CODE:
                 category = self._categories.get(code.parent or "", code.value)
                 self._categories[code.value] = category
-                if side.admits(code):
+                if side.admits(code) and code.billable:
                     self._members[category].append(code.value)
         self._terms: dict[str, list[Term]] = defaultdict(list)
         for term in side.classification.terms:
@@ -47,9 +47,10 @@ class TargetCodes:
         return self._categories[code]
 
     def in_categories_of(self, codes: Iterable[str]) -> list[str]:
-        """These codes, then the others in scope that share their categories."""
-        given = list(codes)
-        categories = dict.fromkeys(map(self.category, given))
+        """The first of these codes, then the billable ones in their categories, these first."""
+        first, *others = codes
+        given = [first, *(code for code in others if self._codes[code].billable)]
+        categories = dict.fromkeys(map(self.category, [first, *others]))
         return list(
             dict.fromkeys([*given, *(c for name in categories for c in self._members[name])])
         )

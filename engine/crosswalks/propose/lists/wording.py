@@ -75,6 +75,10 @@ class Wording:
             self.needed - other.needed, self.optional - other.optional, self.ranges - other.ranges
         )
 
+    def denies(self, row: Self) -> bool:
+        """Whether this name is "without" something that the row has."""
+        return any(_NEGATION_MARK + word in self.optional for word in row.main_words - self.needed)
+
     def missing_from(self, name: Self) -> frozenset[str]:
         """This row's words and numbers that the name lacks."""
         numbers = {

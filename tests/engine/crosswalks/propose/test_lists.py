@@ -157,3 +157,8 @@ def test_where_a_row_is_split(text, parts):
 @pytest.mark.parametrize("title", ["Bed sore", "Vaginal discharge", "N/V", "Abnormal liver test"])
 def test_a_condition_is_not_administrative(title):
     assert not cues.is_administrative(title)
+
+
+def test_a_suspicion_that_has_its_own_code_is_kept():
+    title = "Observation for suspected concussion"
+    assert cues.without_unconfirmed(title) == (title, "")
