@@ -91,7 +91,9 @@ def stems(cells):
 
 def is_exact(proposal, cells):
     codes = {
-        code for target in proposal.entry.targets for code in (target.code, *target.extensions.codes)
+        code
+        for target in proposal.entry.targets
+        for code in (target.code, *target.extensions.codes)
     }
     return any(codes == set(re.split("[&/]", cell)) for cell in cells)
 

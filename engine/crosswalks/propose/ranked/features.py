@@ -13,7 +13,8 @@ from icdesk.engine.crosswalks.propose.ranked.retrieval import Retrieval, row_pro
 from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
 
 _THREADS = ThreadpoolController()
-_SOURCES_A_BATCH = 128
+# The first batch is small, so that it is out soon. Later ones grow, which saves work.
+_FIRST_BATCH, _LARGEST_BATCH = 128, 512
 # These are also given as the gap to the best value in the shortlist.
 _ALSO_RELATIVE = (
     "blend", "meaning", "names_meaning", "title_words", "all_words", "nearest_name", "same_names",
@@ -36,11 +37,11 @@ def category_batches(side: IndexedSide, wanted: Iterable[int]) -> Iterator[Index
     usage = [sum(code.usage or 0 for code in node.members) for node in side.nodes]
     categories = tree.category[chosen]
     chosen = chosen[np.lexsort((categories, -np.bincount(tree.category, usage)[categories]))]
-    start = 0
+    start, size = 0, _FIRST_BATCH
     for end in [*(np.flatnonzero(np.diff(tree.category[chosen])) + 1), len(chosen)]:
-        if end - start >= _SOURCES_A_BATCH or end == len(chosen):
+        if end - start >= size or end == len(chosen):
             yield chosen[start:end]
-            start = end
+            start, size = end, min(2 * size, _LARGEST_BATCH)
 
 
 def pair_features(space: VectorSpace, retrieval: Retrieval, batch: Indexes) -> Pairs:

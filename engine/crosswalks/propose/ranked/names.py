@@ -50,7 +50,6 @@ class Names:
     """A node's names are consecutive, with its title first. So are a name's words."""
 
     def __init__(self, nodes: Sequence[Node], vocabulary: Vocabulary) -> None:
-        self.texts: list[str] = []
         kinds, owners, lengths = [], [], []
         stems: list[int] = []
         roles: list[int] = []
@@ -65,7 +64,6 @@ class Names:
                 word_roles = _word_roles(found, vocabulary)
                 stems += word_roles
                 roles += word_roles.values()
-                self.texts.append(text)
                 kinds.append(kind.value)
                 owners.append(index)
                 lengths.append(len(word_roles))
@@ -89,9 +87,7 @@ class Names:
     def by_token(self, width: int) -> sparse.csr_array:
         """The weight of each of the word model's tokens in each name."""
         weights, tokens = np.array(self._token_weights, np.float32), np.array(self._tokens, np.intp)
-        return sparse.csr_array(
-            (weights, tokens, self._first_token), shape=(len(self.texts), width)
-        )
+        return sparse.csr_array((weights, tokens, self._first_token), shape=(len(self.kind), width))
 
     @property
     def signed_words(self) -> Indexes:

@@ -7,11 +7,6 @@ from icdesk.engine.crosswalks.propose.ranked.names import NameKind
 from icdesk.engine.crosswalks.propose.ranked.pairs import Pairs
 from icdesk.engine.crosswalks.propose.ranked.vector_space import IndexedSide, VectorSpace
 
-_KINDS = {
-    NameKind.TITLE: "title",
-    NameKind.INCLUSION: "inclusion term",
-    NameKind.INDEX: "index term",
-}
 _ADDED_TERMS = {TermOrigin.TRANSLATION: "translated title", TermOrigin.SITE: "site's term"}
 _MOST_REASONS = 3
 
@@ -41,7 +36,7 @@ def _support(
     is_restated = node.parent == source and node.title != node.code.title
     if is_restated and source_side.profile.has_seventh_characters:
         yield f'this episode of care is coded as "{node.title}"'
-    if space.as_written(node.code.title) != node.code.title:
+    if (node.code.value, node.code.title) in source_side.originals:
         yield f'read as "{node.code.title}"'
     if features["titles_agree"] > _SAME_WORDS:
         yield "the titles have the same words"
@@ -50,9 +45,9 @@ def _support(
     ):
         source_name, target_name = pairs.best_names[row]
         if target_side.names.kind[target_name] == NameKind.TITLE:
-            yield f"its title matches the source's {_name(space, source_side, source_name)}"
+            yield f"its title matches the source's {_name(source_side, source_name)}"
         else:
-            yield f"it has the {_name(space, target_side, target_name)}"
+            yield f"it has the {_name(target_side, target_name)}"
     elif features["titles_agree"] > _MOST_WORDS:
         yield "the titles share most words"
     elif features["meaning"] > _CLOSE_TITLES:
@@ -80,9 +75,11 @@ def _doubts(features: dict[str, float]) -> Iterator[str]:
         yield "but an exclusion note resembles the source"
 
 
-def _name(space: VectorSpace, side: IndexedSide, name: int) -> str:
-    kind = _KINDS[NameKind(side.names.kind[name])]
-    owner = side.names.owner[name]
-    if place := name - side.names.first_name[owner]:
-        kind = _ADDED_TERMS.get(side.nodes[owner].terms[place - 1].origin, kind)
-    return f'{kind} "{space.as_written(side.names.texts[name])}"'
+def _name(side: IndexedSide, name: int) -> str:
+    owner = int(side.names.owner[name])
+    place = name - side.names.first_name[owner]
+    if not place:
+        return f'title "{side.written_title(owner)}"'
+    term = side.nodes[owner].terms[place - 1]
+    kind = _ADDED_TERMS.get(term.origin, f"{term.kind} term")
+    return f'{kind} "{side.originals.get((term.code, term.text), term.text)}"'

@@ -82,7 +82,7 @@ class Retrieval:
         terms = _TargetTerms(target, self._targets) if space.is_list else None
         translations = None
         if space.crosses_languages:
-            translations = _sentence_vectors(space, target, self._targets, encoder, progress)
+            translations = _sentence_vectors(target, self._targets, encoder, progress)
         for start in range(0, len(sources), _SOURCES_A_BLOCK):
             progress("retrieving candidates", start, len(sources))
             block = sources[start : start + _SOURCES_A_BLOCK]
@@ -91,7 +91,7 @@ class Retrieval:
             if terms:
                 terms.raise_to_nearest(by_meaning, source.meaning[block])
             if translations is not None:
-                vectors = _sentence_vectors(space, source, block, encoder, silent)
+                vectors = _sentence_vectors(source, block, encoder, silent)
                 by_meaning += _MULTILINGUAL_WEIGHT * vectors @ translations.T
             self._keep_best(block, by_meaning, by_wording)
         self._votes = self._count_votes()
@@ -191,9 +191,9 @@ def _meaning(side: IndexedSide, nodes: Indexes) -> Floats:
 
 
 def _sentence_vectors(
-    space: VectorSpace, side: IndexedSide, nodes: Indexes, encoder: Encoder, progress: Progress
+    side: IndexedSide, nodes: Indexes, encoder: Encoder, progress: Progress
 ) -> Floats:
-    titles = [space.as_written(side.nodes[node].title) for node in nodes.tolist()]
+    titles = [side.written_title(node) for node in nodes.tolist()]
     return encoder.encode(titles, progress, "encoding the target's titles, which is done once")
 
 

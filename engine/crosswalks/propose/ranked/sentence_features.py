@@ -29,7 +29,7 @@ def with_sentence_features(space: VectorSpace, finalists: Pairs, encoder: Encode
     rows = np.flatnonzero(contenders(space, finalists))
     cosines = np.full(len(finalists), np.nan, np.float32)
     if len(rows):
-        cosines[rows] = title_cosines(space, finalists.take(rows), encoder)
+        cosines[rows] = _title_cosines(space, finalists.take(rows), encoder)
     leaders = finalists.order(finalists["first"])[finalists.starts][finalists.shortlist]
     nearest = np.fmax.reduceat(cosines, finalists.starts)[finalists.shortlist]
     return finalists.with_features(
@@ -41,8 +41,8 @@ def with_sentence_features(space: VectorSpace, finalists: Pairs, encoder: Encode
     )
 
 
-def title_cosines(space: VectorSpace, pairs: Pairs, encoder: Encoder) -> Floats:
-    nodes = [space.source.nodes[source] for source in pairs.sources.tolist()]
-    nodes += [space.target.nodes[target] for target in pairs.targets.tolist()]
-    sources, targets = np.split(encoder.encode([space.as_written(n.title) for n in nodes]), 2)
+def _title_cosines(space: VectorSpace, pairs: Pairs, encoder: Encoder) -> Floats:
+    titles = [space.source.written_title(source) for source in pairs.sources.tolist()]
+    titles += [space.target.written_title(target) for target in pairs.targets.tolist()]
+    sources, targets = np.split(encoder.encode(titles), 2)
     return np.asarray(np.vecdot(sources, targets))

@@ -9,7 +9,7 @@ from scipy import sparse
 from icdesk.db.codesets.codes import System
 from icdesk.engine.codesets.systems import profile
 from icdesk.engine.crosswalks.propose.problem import Problem
-from icdesk.engine.crosswalks.propose.ranked.english import in_english
+from icdesk.engine.crosswalks.propose.ranked.english import Originals, in_english
 from icdesk.engine.crosswalks.propose.ranked.hierarchy import Floats, Hierarchy, Indexes
 from icdesk.engine.crosswalks.propose.ranked.names import NameKind, Names, Vocabulary
 from icdesk.engine.crosswalks.propose.ranked.nodes import Node, source_nodes, target_nodes
@@ -41,12 +41,20 @@ class IndexedSide:
     same_names: Any
     """Its names taken whole, whatever the order of their words."""
 
-    def __init__(self, nodes: list[Node], system: System, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, nodes: list[Node], system: System, originals: Originals, vocabulary: Vocabulary
+    ) -> None:
         self.nodes = nodes
+        self.originals = originals
         self.profile = profile(system)
         self.tree = Hierarchy(nodes, self.profile)
         self.names = Names(nodes, vocabulary)
         self.signed_words = self.names.signed_words
+
+    def written_title(self, index: int) -> str:
+        """The node's title in its own language."""
+        node = self.nodes[index]
+        return self.originals.get((node.code.value, node.code.title), node.title)
 
     def name_vectors(self, names: Indexes) -> Floats:
         return np.asarray(self._name_bytes[names].astype(np.float32) / np.float32(_BYTES_A_UNIT))
@@ -59,9 +67,9 @@ class IndexedSide:
         """Short for a title of vague or unknown words."""
         self.branch = unit(_branch_sums(unit(titles), self.tree))
         self.meaning = np.where(self.title_length[:, None] > 0, titles, self.branch)
-        self._name_bytes = np.empty((len(names.texts), titles.shape[1]), np.int8)
+        self._name_bytes = np.empty((len(names.kind), titles.shape[1]), np.int8)
         summed = self.meaning.copy()
-        for start in range(0, len(names.texts), _NAMES_A_BLOCK):
+        for start in range(0, len(names.kind), _NAMES_A_BLOCK):
             block = slice(start, start + _NAMES_A_BLOCK)
             vectors = unit(by_token[block] @ token_vectors)
             self._name_bytes[block] = np.clip(np.rint(vectors * _BYTES_A_UNIT), -127, 127)
@@ -86,12 +94,12 @@ class VectorSpace:
         progress("reading titles and terms", 0, 0)
         self.is_list = problem.is_list
         self.crosses_languages = problem.crosses_languages
-        problem, self._originals = in_english(problem)
-        vocabulary = Vocabulary()
-        source, target = problem.source.classification, problem.target.classification
-        sources = source_nodes(problem.source, target.system)
-        self.source = IndexedSide(sources, source.system, vocabulary)
-        self.target = IndexedSide(target_nodes(problem.target), target.system, vocabulary)
+        source, source_originals = in_english(problem.source, problem)
+        target, target_originals = in_english(problem.target, problem)
+        source_system, target_system = source.classification.system, target.classification.system
+        vocabulary, sources = Vocabulary(), source_nodes(source, target_system)
+        self.source = IndexedSide(sources, source_system, source_originals, vocabulary)
+        self.target = IndexedSide(target_nodes(target), target_system, target_originals, vocabulary)
         progress("indexing", 0, 0)
         model = word_vectors.shipped()
         token_vectors = model.of_tokens(list(vocabulary.tokens))
@@ -105,10 +113,6 @@ class VectorSpace:
         same_names = _tf_idf(self.source.names.signatures() + self.target.names.signatures())
         self.source.same_names = same_names[: len(sources)]
         self.target.same_names = same_names[len(sources) :]
-
-    def as_written(self, text: str) -> str:
-        """A title or term in its own language."""
-        return self._originals.get(text, text)
 
 
 def _branch_sums(titles: Floats, tree: Hierarchy) -> Floats:

@@ -7,7 +7,7 @@ import pytest
 
 from icdesk.db import log
 from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKind
+from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKind, TermOrigin
 from icdesk.db.crosswalks import adjustments, maps
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.codesets import variants
@@ -177,3 +177,76 @@ class TestLearning:
         assert first(maps.row(store, skin, rows[-1].source.value).proposal) == first(
             rows[-1].proposal
         )
+
+
+class CountingEncoder(Encoder):
+    def __init__(self, name):
+        super().__init__(name)
+        self.texts = set()
+
+    def encode(self, texts, *arguments):
+        self.texts.update(texts)
+        return super().encode(texts, *arguments)
+
+
+def local_list(*titles, language="en"):
+    codes = tuple(Code(f"L{number}", title) for number, title in enumerate(titles))
+    return Classification(System.OTHER, "", codes, language=language)
+
+
+def batches(source, target, encoder):
+    problem = Problem(Side(source), Side(target, None, "billable"))
+    wanted = {code.value for code in problem.source.codes}
+    return list(RankedProposer(encoder, Ranker()).propose(problem, wanted, silent))
+
+
+def test_only_contenders_are_encoded_within_one_language(new):
+    encoder, target = CountingEncoder(FAST_ENCODER), excerpt(new, "K")
+    batches(local_list("Trouble with the bowels", "Celiac disease"), target, encoder)
+    assert "Trouble with the bowels" in encoder.texts
+    assert "Celiac disease" not in encoder.texts
+    assert len(encoder.texts) < 10 < len(target.codes)
+
+
+def test_the_most_used_sources_come_first(old, new):
+    source = excerpt(old, "52", "53", "55", "56", "57")
+    codes = [replace(c, usage=900) if c.value == "579.0" else c for c in source.codes]
+    found = batches(replace(source, codes=tuple(codes)), excerpt(new, "K"), Encoder(FAST_ENCODER))
+    assert "579.0" in found[0] and "578.0" not in found[0]
+
+
+def test_a_foreign_list_is_read_in_english_and_matches_translated_titles(new):
+    encoder, target = CountingEncoder(FAST_ENCODER), excerpt(new, "K3", "K7", "N2")
+    added = Term("K37", TermKind.INCLUSION, "Mal del chorlito", "es", TermOrigin.TRANSLATION)
+    source = local_list("Cálculo del riñón", "mal del chorlito", language="es")
+    found = {}
+    for batch in batches(source, replace(target, terms=(*target.terms, added)), encoder):
+        found |= batch
+    assert (first(found["L0"]), first(found["L1"])) == ("N20.0", "K37")
+    assert "kidney" in found["L0"].candidates[0].reasons[0]
+    assert 'it has the translated title "Mal del chorlito"' in found["L1"].candidates[0].reasons
+    assert {"Cálculo del riñón", "Calculus of ureter"} <= encoder.texts
+
+
+def test_a_list_is_not_sent_to_a_supplementary_chapter(propose):
+    codes = (
+        Code("6A7Z", "Depressive disorders, unspecified", chapter="6"),
+        Code("SD82", "Depression disorder (TM1)", chapter="26"),
+    )
+    found = propose(local_list("Depression"), Classification(System.ICD11, "", codes))
+    assert first(found["L0"]) == "6A7Z"
+
+
+@pytest.mark.parametrize(
+    ("term", "target", "ranked_as"),
+    [
+        ("Sprain of left ankle, initial encounter", System.ICD11, "Sprain of ankle"),
+        ("Sprain of left ankle, initial encounter", System.ICD10CM, "Sprain of left ankle"),
+        ("Left ventricular failure", System.ICD10, "Left ventricular failure"),
+        ("X-linked ataxia", System.ICD10, "X-linked hereditary ataxia"),
+        ("Wolff-Parkinson-White syndrome", System.ICD10, "Wolff-Parkinson-White syndrome"),
+        ("Hand-foot-mouth syndrome", System.ICD10, "Hand-foot-mouth syndrome"),
+    ],
+)
+def test_a_term_is_ranked_in_the_targets_wording(term, target, ranked_as):
+    assert variants.term_to_rank(term, target) == ranked_as
