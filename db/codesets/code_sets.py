@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from icdesk.db.bulk_insert import insert_rows
 from icdesk.db.codesets import search_index
 from icdesk.db.codesets.codes import (
     Classification,
@@ -26,12 +27,20 @@ _SELECT_TERMS = (
     "SELECT c.value, t.kind, t.text, t.language, t.origin "
     "FROM codes c JOIN terms t ON t.code_id = c.id"
 )
+# Quicker than calling the enum, which counts over a hundred thousand codes.
+_KINDS = {kind.value: kind for kind in Kind}
 _SET_COLUMNS = "name, system, release, size, billable, language, edition"
 
 
 def code_from(row: Sequence[Any]) -> Code:
     value, title, parent, chapter, billable, kind, usage = row
-    return Code(value, title, parent, chapter, bool(billable), Kind(kind), usage)
+    return Code(value, title, parent, chapter, bool(billable), _KINDS[kind], usage)
+
+
+def _fields_of(code: Code) -> tuple[object, ...]:
+    # For a bool or an enum, sqlite3 would search its adapters at every row.
+    billable, kind = int(code.billable), str(code.kind)
+    return code.value, code.title, code.parent, code.chapter, billable, kind, code.usage
 
 
 def _term_from(row: Sequence[str]) -> Term:
@@ -66,13 +75,8 @@ def add_set(store: Store, name: str, content: Classification) -> CodeSet:
         )
         first = store.scalar("SELECT coalesce(max(id), 0) + 1 FROM codes")
         ids = {code.value: id_ for id_, code in enumerate(content.codes, first)}
-        store.execute_many(
-            f"INSERT INTO codes VALUES (?, {set_id}, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (ids[c.value], c.value, c.title, c.parent, c.chapter, c.billable, c.kind, c.usage)
-                for c in content.codes
-            ),
-        )
+        rows = ((ids[code.value], set_id, *_fields_of(code)) for code in content.codes)
+        insert_rows(store, "INSERT INTO codes {rows}", [], rows)
         store.execute_many(
             "INSERT INTO terms (code_id, kind, text, language, origin) VALUES (?, ?, ?, ?, ?)",
             ((ids[t.code], t.kind, t.text, t.language, t.origin) for t in content.terms),

@@ -23,6 +23,7 @@ from icdesk.tui.widgets.job_watch import JobWatch
 from icdesk.tui.widgets.keys import keys
 from icdesk.tui.widgets.lines import Lines
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.searchers import prepare_in_background
 
 
 class ChartPage(Page):
@@ -88,6 +89,10 @@ class ChartPage(Page):
         self._watch = JobWatch(desk.store, job_name(desk.annotation_set))
         desk.start_leasing()
         self.poll()
+
+    def on_mount(self) -> None:
+        for code_set in self.desk.book.code_sets.values():
+            prepare_in_background(self, code_set)
 
     def on_unmount(self) -> None:
         self.desk.leave()

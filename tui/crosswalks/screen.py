@@ -31,6 +31,7 @@ from icdesk.tui.widgets.job_watch import JobWatch
 from icdesk.tui.widgets.keys import DIGITS, Key, cursor_keys, keys
 from icdesk.tui.widgets.lines import Lines, Scroller, rule, wrap
 from icdesk.tui.widgets.page import Page
+from icdesk.tui.widgets.searchers import prepare_in_background
 
 _RELATIONS = {
     "=": Relation.EQUIVALENT,
@@ -105,6 +106,7 @@ class ReviewPage(Page):
         self.poll()
 
     def on_mount(self) -> None:
+        prepare_in_background(self, self.desk.map.target)
         self._turns = self.set_interval(
             _SECONDS_FROM_TURN_TO_TURN, self._compare_titles, pause=True
         )
