@@ -29,6 +29,11 @@ class CueMatcher:
         # spaCy keeps every string that it has seen.
         if len(self._nlp.vocab) > _MOST_WORDS_IN_VOCABULARY:
             self._load()
+        # spaCy remembers how it split a word only until the text's first special case, such as
+        # "don't". Shown each new word alone, it remembers them all.
+        for word in set(text.split()) - self._words_shown:
+            self._nlp.tokenizer(word)
+            self._words_shown.add(word)
         return self._nlp.tokenizer(text)
 
     def contexts(
@@ -51,6 +56,8 @@ class CueMatcher:
     def _load(self) -> None:
         name = self._language.name
         self._nlp = spacy.blank(name if name in ("en", "es") else "xx")
+        self._nlp.tokenizer.max_cache_size = _MOST_WORDS_IN_VOCABULARY
+        self._words_shown: set[str] = set()
         self._matcher = PhraseMatcher(self._nlp.vocab, attr="LOWER")
         for label, cues in self._cue_lists.items():
             spellings = {form for cue in cues.phrases for form in (cue, folded(cue), cue.upper())}

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from icdesk.engine.charts.language import PRECEDENCE, Context
 from icdesk.engine.charts.suggest.sentences import Bag, Sentence, Word
@@ -75,10 +75,14 @@ class Lexicon:
         for phrase in phrases:
             self.by_bag[phrase.bag].append(phrase)
         self.uses = Counter(concept for bag in self.by_bag for concept in bag)
-        # Each bag is filed under its rarest word, so that few are tried for any word of a note.
-        self._by_rarest: dict[str, list[Bag]] = defaultdict(list)
-        for bag in self.by_bag:
-            self._by_rarest[min(bag, key=lambda concept: (self.uses[concept], concept))].append(bag)
+        # Each bag is filed under its two rarest words, so that few are tried for a word of a note.
+        self._by_rarest: dict[str, dict[str, list[tuple[int, Bag]]]] = {}
+        by_rarity = sorted(self.uses, key=lambda concept: (self.uses[concept], concept))
+        rarity = {concept: rank for rank, concept in enumerate(by_rarity)}
+        for number, bag in enumerate(self.by_bag):
+            rarest, *others = sorted(bag, key=rarity.__getitem__)
+            filed = self._by_rarest.setdefault(rarest, {})
+            filed.setdefault(others[0] if others else rarest, []).append((number, bag))
 
     def mentions(self, sentence: Sentence) -> Iterator[Mention]:
         concepts = [word.concepts + word.implied for word in sentence]
@@ -99,7 +103,12 @@ class Lexicon:
             return []
         first = max(position - _WORDS_SEARCHED_EACH_SIDE, 0)
         near = set().union(*concepts[first : position + _WORDS_SEARCHED_EACH_SIDE + 1])
-        return list(filter(near.issuperset, chain.from_iterable(filed)))
+        bags = []
+        for by_second in filed:
+            numbered = [pair for second in by_second.keys() & near for pair in by_second[second]]
+            # In the order of filing, since a set's changes from process to process.
+            bags += [bag for _, bag in sorted(numbered) if bag <= near]
+        return bags
 
     def _mentions_at(
         self, sentence: Sentence, bag: Bag, positions: Sequence[int]
