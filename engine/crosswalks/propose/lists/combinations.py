@@ -80,9 +80,10 @@ def _asked_for(part: Match, codes: Collection[str], target: TargetCodes) -> str 
 def _is_condition(part: Match) -> bool:
     """Not so a bare site or cause, such as "spleen", which only fits "Disease of spleen"."""
     fit = part.fit
+    if not fit.says_all or fit.unstated & GENERIC:
+        return False
     is_sure = part.is_rankers_first and part.proposal.confidence >= _SURE_FROM
-    is_close = len(fit.added) <= _MOST_WORDS_ADDED and not fit.unstated & GENERIC
-    return fit.says_all and (is_sure or is_close)
+    return is_sure or len(fit.added) <= _MOST_WORDS_ADDED
 
 
 def _combined_codes(whole: Match, parts: Sequence[Match], target: TargetCodes) -> list[_Combined]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from icdesk.db.codesets.codes import Code
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.crosswalks.rows import Candidate, Proposal
 from icdesk.engine.crosswalks.propose.decisions import EarlierDecision
@@ -45,12 +46,14 @@ def merged(row: ListRow, ranked: Sequence[Proposal], target: TargetCodes) -> Pro
     return explained[0] if count == 1 else _each_meaning(explained)
 
 
-def after_earlier(proposal: Proposal, title: str, earlier: Sequence[EarlierDecision]) -> Proposal:
+def after_earlier(proposal: Proposal, row: Code, earlier: Sequence[EarlierDecision]) -> Proposal:
     """With the first of these decisions as its entry, and the codes of all as first candidates."""
     if not earlier:
         return proposal
     first = earlier[0]
-    confidence = _SAME_WORDING if is_same(first.title, title) else _NEEDS_A_LOOK
+    # Under another heading, the same words may mean something else.
+    is_sure = is_same(first.title, row.title) and row.parent is None
+    confidence = _SAME_WORDING if is_sure else _NEEDS_A_LOOK
     if len(earlier) > 1:
         confidence = _DOUBTFUL
     reasons = [f'"{one.title}" was decided as {one.entry} in {one.map_name}' for one in earlier]

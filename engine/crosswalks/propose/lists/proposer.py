@@ -76,4 +76,4 @@ class _ListProposer:
 
     def _proposal(self, row: ListRow, ranked: Sequence[Proposal], target: TargetCodes) -> Proposal:
         earlier = self.earlier.get(row.code.value, ())
-        return merging.after_earlier(merging.merged(row, ranked, target), row.code.title, earlier)
+        return merging.after_earlier(merging.merged(row, ranked, target), row.code, earlier)

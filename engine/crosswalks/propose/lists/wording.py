@@ -52,7 +52,8 @@ class Wording:
     @classmethod
     def of(cls, text: str, *, is_index_term: bool = False) -> Self:
         text = _SAME_PATTERN.sub(lambda found: _SAME_TEXTS[str(found.lastgroup)], folded(text))
-        needed, optional = set(), set()
+        needed: set[str] = set()
+        optional: set[str] = set()
         for word, role in words(_RANGE.sub("", text), is_index_term=is_index_term):
             if role == NEGATED:
                 optional.add(_NEGATION_MARK + _stem(word))
