@@ -21,6 +21,7 @@ from icdesk.engine.crosswalks.propose.options import default_targets
 from icdesk.engine.crosswalks.propose.problem import Problem, Side
 from icdesk.engine.crosswalks.propose.ranked.model import Ranker
 from icdesk.engine.crosswalks.propose.ranked.proposer import RankedProposer
+from icdesk.engine.crosswalks.propose.titles import TitleProposer
 from icdesk.engine.models.encoders.encoder import Encoder
 from icdesk.engine.models.encoders.hub import FAST_ENCODER, MULTILINGUAL_ENCODER
 from icdesk.engine.runtime.progress import silent
@@ -77,9 +78,13 @@ def problem_and_gold(data, task):
     return problem, dict(zip((code.value for code in codes), cells.values(), strict=True))
 
 
-def propose(problem):
+def propose(problem, *, is_baseline=False):
+    """The baseline is `--method titles`, with the same encoder and the same targets."""
     encoder = Encoder(MULTILINGUAL_ENCODER if problem.crosses_languages else FAST_ENCODER)
-    proposer = for_list(RankedProposer(encoder, Ranker()), problem)
+    if is_baseline:
+        proposer = TitleProposer(encoder)
+    else:
+        proposer = for_list(RankedProposer(encoder, Ranker()), problem)
     wanted = {code.value for code in problem.source.codes}
     batches = proposer.propose(problem, wanted, silent)
     return {source: proposal for batch in batches for source, proposal in batch.items()}
@@ -117,11 +122,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("lists", nargs="*", help=f"Of {', '.join(TASKS)}. Default: all.")
+    parser.add_argument("--baseline", action="store_true", help="Compare titles only.")
     arguments = parser.parse_args()
     print("| list | n | top-1 | top-5 | exact | sure | sure and exact |")
     for name in arguments.lists or TASKS:
         problem, gold = problem_and_gold(arguments.data, TASKS[name])
-        print(f"| {name} | {' | '.join(figures(propose(problem), gold))} |", flush=True)
+        proposals = propose(problem, is_baseline=arguments.baseline)
+        print(f"| {name} | {' | '.join(figures(proposals, gold))} |", flush=True)
 
 
 if __name__ == "__main__":
