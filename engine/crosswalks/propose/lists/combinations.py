@@ -38,6 +38,8 @@ class _Combined:
 
 def components(whole: Match, parts: Sequence[Match], target: TargetCodes) -> list[Component]:
     """The codes that between them say all the parts, or none if the row is best taken whole."""
+    if _share_a_site(parts, target):
+        return []
     found: dict[str, Component] = {}
     said: set[int] = set()
     called_for: set[int] = set()
@@ -65,6 +67,13 @@ def components(whole: Match, parts: Sequence[Match], target: TargetCodes) -> lis
     if any(target.wording(code).denies(whole.wording) for code in found):
         return []
     return list(found.values()) if said or len(found) > 1 else []
+
+
+def _share_a_site(parts: Sequence[Match], target: TargetCodes) -> bool:
+    """As in "carbuncle and furuncle of neck", whose first part is not whole without its end."""
+    first, last = parts[0], parts[-1]
+    are_akin = target.category(first.code) == target.category(last.code)
+    return are_akin and " of " in last.text and " of " not in first.text
 
 
 def _asked_for(part: Match, codes: Collection[str], target: TargetCodes) -> str | None:

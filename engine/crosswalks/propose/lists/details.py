@@ -27,9 +27,16 @@ class Match:
         return self.code == self.proposal.candidates[0].code
 
 
+def has_learned(proposal: Proposal) -> bool:
+    """Whether the code comes from a ranker fitted to this map's decisions, which outranks rules."""
+    return proposal.calibrated and bool(proposal.entry.targets)
+
+
 def best_match(text: str, proposal: Proposal, target: TargetCodes) -> Match:
     """A code that says just what the text says, else the first candidate or a better sibling."""
     wording = Wording.of(text)
+    if has_learned(proposal):
+        return Match(text, wording, proposal, target.fit(proposal.candidates[0].code, wording))
     offered = [candidate.code for candidate in proposal.candidates[:CANDIDATES_SEARCHED]]
     nearby = target.in_categories_of([*offered, *target.named(wording)])
     fits = [target.fit(code, wording) for code in nearby]

@@ -10,7 +10,7 @@ from icdesk.db.crosswalks.rows import Candidate, Proposal
 from icdesk.engine.crosswalks.propose.decisions import EarlierDecision
 from icdesk.engine.crosswalks.propose.lists import understanding
 from icdesk.engine.crosswalks.propose.lists.combinations import components
-from icdesk.engine.crosswalks.propose.lists.details import Match, best_match
+from icdesk.engine.crosswalks.propose.lists.details import Match, best_match, has_learned
 from icdesk.engine.crosswalks.propose.lists.earlier import is_same
 from icdesk.engine.crosswalks.propose.lists.rows import ListRow
 from icdesk.engine.crosswalks.propose.lists.target_codes import TargetCodes
@@ -95,6 +95,8 @@ def _for_term(row: ListRow, whole: Match, parts: Sequence[Match], target: Target
 def _for_match(match: Match) -> Proposal:
     """A term takes one code, unless the ranker asks for a combination."""
     proposal, fit = match.proposal, match.fit
+    if has_learned(proposal):
+        return proposal
     entry = Entry.any_of([match.code])
     if not match.is_rankers_first:
         reason = "it has the details that the row states, and adds the fewest"
@@ -107,7 +109,7 @@ def _for_match(match: Match) -> Proposal:
         proposal = replace(proposal, entry=entry, confidence=min(first, _BY_RULE), calibrated=False)
     if not fit.is_exact or fit.missing:
         return _at_most(proposal, _NEEDS_A_LOOK)
-    if proposal.calibrated or not _RANKER_AGREES_FROM <= proposal.confidence < _EXACT_NAME:
+    if not _RANKER_AGREES_FROM <= proposal.confidence < _EXACT_NAME:
         return proposal
     return replace(proposal, confidence=_EXACT_NAME)
 
