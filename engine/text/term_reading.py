@@ -69,15 +69,18 @@ class _Match:
 
 
 class TermReader:
-    def __init__(self, site: Iterable[tuple[str, str]] = ()) -> None:
-        """`site` has pairs of a short form and a meaning, which replace the shipped meanings."""
+    def __init__(self, site: Iterable[tuple[str, str]] = (), known: Iterable[str] = ()) -> None:
+        """`site` has pairs of a short form and a meaning, which replace the shipped meanings.
+
+        The `known` words, in lower case, are never taken for typos.
+        """
         self._site = _site_entries(site)
         self._longest: dict[str, int] = {}
         """For each first token of a key, the most tokens in such a key."""
         for key in (*shipped_definitions(), *self._site):
             first, *rest = key.split(" ")
             self._longest[first] = max(self._longest.get(first, 0), 1 + len(rest))
-        self._site_words = {word for key in self._site for word in key.split()}
+        self._site_words = {word for key in self._site for word in key.split()} | set(known)
 
     def readings(self, text: str) -> list[Reading]:
         """With short forms and lay terms spelt out and typos mended, likeliest first."""

@@ -16,7 +16,7 @@ def run_origin(options: SuggestOptions, inputs: RunInputs) -> str:
     # Only now: screens import this module, and need no numpy.
     from icdesk.engine.text import vocabulary_files, word_vectors
 
-    facts = {
+    facts: dict[str, object] = {
         # Only those that were chosen, so that a new option leaves earlier runs done.
         "options": {
             option.name: getattr(options, option.name)

@@ -14,7 +14,7 @@ from icdesk.db.errors import IcdeskError
 from icdesk.db.store import Store
 from icdesk.engine.codesets.search.index import Index, build
 from icdesk.engine.codesets.search.names import each_name
-from icdesk.engine.files.output import binary_output
+from icdesk.engine.files.drafts import binary_output
 from icdesk.engine.runtime.settings import cache_folder
 from icdesk.engine.text.word_vectors import shipped
 

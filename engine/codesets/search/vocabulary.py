@@ -83,7 +83,7 @@ class Vocabulary:
 
     def begins_a_word(self, letters: str) -> bool:
         longer = self._beginning_with(letters)
-        return longer.stop > longer.start
+        return bool(longer.stop > longer.start)
 
     def _matches(self, typed: str, may_be_unfinished: bool) -> WordMatches:
         qualities = self._by_letters(typed, may_be_unfinished)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from icdesk.db.codesets import abbreviations, code_sets
-from icdesk.db.codesets.codes import CodeSet
+from icdesk.db.codesets import abbreviations, amendments, code_sets
+from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, CodeSet
 from icdesk.db.crosswalks import adjustments, maps
 from icdesk.db.crosswalks.rows import Map, Proposal, Role
 from icdesk.db.errors import IcdeskError
@@ -32,7 +32,12 @@ from icdesk.engine.crosswalks.propose.problem import (
     Side,
     are_different_languages,
 )
-from icdesk.engine.models.encoders.hub import FAST_ENCODER, MULTILINGUAL_ENCODER, PAPER_ENCODER
+from icdesk.engine.models.encoders.hub import (
+    FAST_ENCODER,
+    MULTILINGUAL_ENCODER,
+    PAPER_ENCODER,
+    model_folder,
+)
 from icdesk.engine.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -78,9 +83,11 @@ class MapRun:
         request = _with_defaults(store, self)
         with _open_adviser(store, request) as adviser:
             problem = load_problem(store, request)
+            model_folder(str(request.encoder), progress)
             progress("loading the models", 0, 0)
             proposer, learned_from = _load_proposer(store, request, problem, adviser)
-            output = _RunOutput(store, request, proposer.fingerprint, user)
+            fingerprint = "-".join([proposer.fingerprint, *_wording_fingerprints(store, request)])
+            output = _RunOutput(store, request, fingerprint, user)
             sources = {code.value for code in problem.source.codes}
             # A ranker that has learned a row's answer would only repeat it.
             wanted = sources - output.proposed() - output.decided_among(learned_from)
@@ -205,10 +212,22 @@ def ranked_proposer(store: Store, request: MapRun) -> "RankedProposer":
     from icdesk.engine.crosswalks.propose.ranked.proposer import RankedProposer
     from icdesk.engine.models.encoders.encoder import Encoder
 
-    shipped = RankedProposer(Encoder(str(request.encoder)), Ranker.load())
+    shipped = RankedProposer(Encoder(str(request.encoder)), Ranker())
     map_ = maps.find(store, request.name)
     learned = adjustments.latest(store, map_, shipped.basis) if map_ else None
     return replace(shipped, adjustment=Adjustment.loads(learned)) if learned else shipped
+
+
+def _wording_fingerprints(store: Store, request: MapRun) -> Iterator[str]:
+    """Of what can change about the two code sets after their import: added terms and language."""
+    from icdesk.engine.text import translation
+
+    for side, name in (("source", request.source), ("target", request.target)):
+        code_set = catalog.code_set(store, name)
+        if terms := amendments.terms_fingerprint(store, code_set):
+            yield f"{side}:{terms}"
+        if code_set.language not in (ENGLISH, UNKNOWN_LANGUAGE):
+            yield f"{side}:{code_set.language}:{translation.fingerprint()}"
 
 
 class _RunOutput:

@@ -1,6 +1,7 @@
 """`--method ranked` for a user's own list: read the rows, rank them, and merge the results."""
 
 import hashlib
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ def for_list(
     source = problem.source.classification
     if not profile(source.system).is_local:
         return inner
-    reader = ListReader(source, site)
+    reader = ListReader(source, site, problem.target.classification)
     decisions = EarlierDecisions(earlier, problem.target, reader)
     alike = {
         code.value: found for code in problem.source.codes if (found := decisions.like(code.title))
@@ -42,7 +43,8 @@ def ranker_problem(problem: Problem, site: Iterable[tuple[str, str]] = ()) -> Pr
     source = problem.source.classification
     if not profile(source.system).is_local:
         return problem
-    return as_ranked(problem, read_rows(source, ListReader(source, site)))
+    reader = ListReader(source, site, problem.target.classification)
+    return as_ranked(problem, read_rows(source, reader))
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,14 @@ class _ListProposer:
     @property
     def fingerprint(self) -> str:
         """Vocabulary, site entries and other maps count as far as they touch this list."""
-        digest = hashlib.sha256(repr((CUES, self.rows, self.earlier)).encode()).hexdigest()
+        rows = [
+            (row.texts, row.is_term, row.is_administrative, row.unconfirmed) for row in self.rows
+        ]
+        earlier = {
+            code: [(one.map_name, one.title, str(one.entry)) for one in found]
+            for code, found in self.earlier.items()
+        }
+        digest = hashlib.sha256(json.dumps([CUES, rows, earlier]).encode()).hexdigest()
         return f"{self.inner.fingerprint}-{digest[:_FINGERPRINT_LENGTH]}"
 
     def propose(

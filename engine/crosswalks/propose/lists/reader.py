@@ -5,17 +5,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, Classification
+from icdesk.db.codesets.codes import ENGLISH, UNKNOWN_LANGUAGE, Classification, TermOrigin
 from icdesk.engine.text.languages import looks_english
-from icdesk.engine.text.normalise import base_language
+from icdesk.engine.text.normalise import base_language, folded_words
 from icdesk.engine.text.term_reading import MAX_READINGS, Reading, TermReader
 
 
 class ListReader:
-    def __init__(self, content: Classification, site: Iterable[tuple[str, str]]) -> None:
+    def __init__(
+        self, content: Classification, site: Iterable[tuple[str, str]], target: Classification
+    ) -> None:
         pairs = list(site)
+        self._added = {
+            tuple(folded_words(term.text))
+            for term in target.terms
+            if term.origin is TermOrigin.SITE
+        }
         self.is_english = _is_english(content)
-        self._reader = TermReader(pairs)
+        self._reader = TermReader(pairs, {word for term in self._added for word in term})
         self._meanings: dict[str, list[str]] = defaultdict(list)
         for short, long in pairs:
             self._meanings[short.lower()].append(long)
@@ -26,7 +33,10 @@ class ListReader:
     def readings(self, title: str) -> tuple[Reading, ...]:
         """The likeliest first."""
         text = html.unescape(title)
-        return tuple(self._reader.readings(text)) if self.is_english else self.by_site(text)
+        # Rewritten, a term that the site gave to a target code would no longer find that code.
+        if not self.is_english or tuple(folded_words(text)) in self._added:
+            return self.by_site(text)
+        return tuple(self._reader.readings(text))
 
     def by_site(self, text: str) -> tuple[Reading, ...]:
         """With only the site's own entries spelt out."""

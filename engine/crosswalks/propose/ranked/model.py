@@ -59,10 +59,6 @@ class Ranker:
         self._paths = {False: for_trees, True: for_lists}
         self._loaded: dict[bool, Stages] = {}
 
-    @classmethod
-    def load(cls) -> Self:
-        return cls()
-
     def stages(self, *, is_list: bool) -> Stages:
         if is_list not in self._loaded:
             self._loaded[is_list] = Stages.load(self._paths[is_list])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKind, TermOrigin
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.engine.crosswalks.propose.decisions import EarlierDecision
 from icdesk.engine.crosswalks.propose.lists import cues
@@ -34,6 +34,8 @@ ENTRIES = {
 WITHOUT_TARGET = {
     "?asthma": "not a confirmed diagnosis",
     "Heart failure ruled out": "not a confirmed diagnosis",
+    "No hypertension": "not a confirmed diagnosis",
+    "Non-smoker": "administrative",
     "Moved to ward 12": "administrative",
     "Qwxzv": "not understood",
 }
@@ -127,6 +129,31 @@ def test_the_fingerprint_follows_what_touches_the_list(ranker):
 def test_another_language_gets_only_the_entries_of_the_site():
     problem = ranker_problem(problem_of(["HTN y EPOC"], "es"), [("epoc", "enfisema")])
     assert [code.title for code in problem.source.codes] == ["HTN y enfisema"]
+
+
+def test_a_term_that_the_site_added_to_the_target_is_neither_mended_nor_rewritten():
+    problem = problem_of(["Dreaded lurgy", "bad lurgy", "heavy periods"])
+    added = tuple(
+        Term("R11.0", TermKind.INCLUSION, text, origin=TermOrigin.SITE)
+        for text in ("dreaded lurgy", "Heavy periods")
+    )
+    target = replace(problem.target.classification, terms=added)
+    amended = replace(problem, target=replace(problem.target, classification=target))
+    as_typed = [code.title for code in problem.source.codes]
+    assert [code.title for code in ranker_problem(amended).source.codes] == as_typed
+    assert [code.title for code in ranker_problem(problem).source.codes] != as_typed
+
+
+@pytest.mark.parametrize(
+    ("title", "read"),
+    [
+        ("mother had breast cancer", "family history of breast"),
+        ("pain both knees", "pain bilateral knees"),
+        ("no fixed abode", "no fixed abode"),
+    ],
+)
+def test_everyday_wording_is_read_as_a_title_would_put_it(title, read):
+    assert read in ranker_problem(problem_of([title])).source.codes[-1].title
 
 
 def test_temporary_sources_stay_with_their_row_and_share_its_usage():

@@ -7,12 +7,13 @@ import sys
 import pytest
 
 from icdesk.db import log
-from icdesk.db.codesets import code_sets
-from icdesk.db.codesets.codes import Classification, Code, System
+from icdesk.db.codesets import amendments, code_sets
+from icdesk.db.codesets.codes import Classification, Code, System, Term, TermKind, TermOrigin
 from icdesk.db.crosswalks import maps
 from icdesk.db.crosswalks.entries import Entry
 from icdesk.db.crosswalks.rows import Role, RowState, Status
 from icdesk.db.errors import IcdeskError
+from icdesk.engine.codesets import catalog
 from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.engine.crosswalks.review import states
 from icdesk.engine.crosswalks.review.desk import Desk
@@ -100,3 +101,15 @@ def test_only_a_persons_decision_informs_the_next_list(store, role, status, info
     [row] = maps.each_row(store, maps.named(store, "m"))
     assert (f"decided as {code} in earlier" in "".join(row.candidates[0].reasons)) is informs
     assert "already have proposals" in request.execute(store, "ana", silent)
+
+
+def test_terms_added_to_the_target_renew_the_proposals(store):
+    code_sets.add_set(store, "local", Classification(System.OTHER, "", (Code("L1", "lurgy"),)))
+    titles = (Code("A", "Cholera"), Code("B", "Influenza"), Code("C", "Gout"))
+    code_sets.add_set(store, "site", Classification(System.OTHER, "", titles))
+    request = MapRun("m", "local", "site")
+    request.execute(store, "ana", silent)
+    assert "already have proposals" in request.execute(store, "ana", silent)
+    term = Term("B", TermKind.INCLUSION, "lurgy", origin=TermOrigin.SITE)
+    amendments.add_terms(store, catalog.code_set(store, "site"), "ours.csv", [term])
+    assert request.execute(store, "ana", silent).startswith("Proposed 1 row")
