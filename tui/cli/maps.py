@@ -7,7 +7,6 @@ import typer
 
 from icdesk.engine.crosswalks.formats.registry import MapFormat
 from icdesk.engine.crosswalks.propose.options import Granularity, Method, RulePrompting
-from icdesk.engine.crosswalks.propose.run import MapRun
 from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.deleting import DeleteUnasked, confirm_and_delete
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
@@ -62,6 +61,8 @@ def run(
     yes: Yes = False,
 ) -> None:
     """Propose ranked targets for each source. It resumes, and never changes a decision."""
+    from icdesk.engine.crosswalks.propose.run import MapRun
+
     request = MapRun(
         name,
         source,

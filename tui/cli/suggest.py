@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from icdesk.engine.charts.suggest.options import Amount, Setting
-from icdesk.engine.charts.suggest.run import Suggest
 from icdesk.tui.cli.commands import Session, command, group
 from icdesk.tui.cli.llm_options import GpuLayers, LlmOption, Yes, ensure_llm
 from icdesk.tui.cli.note_options import CorpusName
@@ -63,6 +62,7 @@ def suggest(
     """Suggest codes with the words that justify them. It resumes, and never changes a decision."""
     from icdesk.db.charts import annotation_sets, notes
     from icdesk.db.charts.annotations import CodeStatus
+    from icdesk.engine.charts.suggest.run import Suggest
 
     set_name = set_name or ("audit" if given else "suggested")
     request = Suggest(

@@ -1,10 +1,13 @@
 """A training run as a background job."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from icdesk.db.store import Store
 from icdesk.engine.charts.train.settings import TrainingSettings, job_name
 from icdesk.engine.runtime.progress import Progress
+
+if TYPE_CHECKING:
+    from icdesk.db.store import Store
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Train(TrainingSettings):
     def job_name(self) -> str:
         return job_name(self.model)
 
-    def execute(self, store: Store, user: str, progress: Progress) -> str:
+    def execute(self, store: "Store", user: str, progress: Progress) -> str:
         from icdesk.engine.charts.train.examples import training_data
 
         self.check()
