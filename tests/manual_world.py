@@ -94,6 +94,7 @@ def add_files(folder):
         "lista.csv": "code,title\nL1,Úlcera del estómago\nL2,Pólipo del colon\n",
         "titles-es.csv": "code,title\nK26.0,Úlcera del estómago\nK32.2,Pólipo del colon\n",
         "synonyms.csv": "code,title\nK20.0,Sore lip\n",
+        "clinic.csv": "code,title,Uses\nL1,sore lip + GU,12\nL2,see notes,3\n",
         "same.csv": "source,target\nK20.0,K20.0\n",
     }
     for name, text in texts.items():
